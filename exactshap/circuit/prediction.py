@@ -1,0 +1,60 @@
+"""A circuit's output for given entities."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+import numpy as np
+from numba import njit
+
+from exactshap.circuit.cells import CellSets, holds
+from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
+
+
+def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarray:
+    """The output for each row of cells, as floats or Fractions."""
+    numbers = circuit.numbers
+    outputs = np.empty(len(cells), dtype=object if exact else np.float64)
+    known = np.empty(len(circuit), dtype=outputs.dtype)
+    if exact:  # the same code, interpreted
+        _predict.py_func(circuit.nodes, circuit.tests, numbers, cells, Fraction(0), known, outputs)
+    else:
+        _predict(circuit.nodes, circuit.tests, numbers.floats, cells, 0.0, known, outputs)
+    return outputs
+
+
+@njit(cache=True)
+def _predict(
+    nodes: Nodes,
+    tests: CellSets,
+    numbers: np.ndarray,
+    cells: np.ndarray,
+    zero: float,
+    known: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    """Follows each decision one way only, and evaluates each sum or product once for a row."""
+    kind, label, start, child, weight = nodes
+    known_for = np.full(len(kind), -1)
+    for row in range(len(cells)):
+        stack = [(0, 0, zero)][:0]  # the open sums and products: the node, its edge, the result so far
+        node = len(kind) - 1
+        while node >= 0:
+            while kind[node] == DECISION:
+                test = label[node]
+                node = child[start[node] + holds(tests, test, cells[row, tests.feature[test]])]
+            if kind[node] != CONSTANT and known_for[node] != row:
+                stack.append((node, np.int64(start[node]), zero if kind[node] == SUM else zero + 1))
+                node = child[start[node]]
+                continue
+            value = numbers[label[node]] if kind[node] == CONSTANT else known[node]
+            node = -1
+            while stack and node < 0:
+                parent, edge, total = stack.pop()
+                value = total + numbers[weight[edge]] * value if kind[parent] == SUM else total * value
+                if edge + 1 < start[parent + 1]:
+                    stack.append((parent, edge + 1, value))
+                    node = child[edge + 1]
+                else:
+                    known[parent], known_for[parent] = value, row
+        outputs[row] = value

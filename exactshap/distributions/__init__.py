@@ -1,0 +1,6 @@
+"""Distributions over a model's features, and regions of them."""
+
+from exactshap.distributions.product import Product
+from exactshap.distributions.segments import Box, Drift
+
+__all__ = ["Box", "Drift", "Product"]

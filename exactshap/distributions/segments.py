@@ -1,0 +1,137 @@
+"""Regions in which each feature's marginal lies on a segment between two marginals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactshap.distributions.marginal import Marginal
+from exactshap.distributions.product import Product, named_items, sample
+from exactshap.errors import ExactShapError, brief, listing
+from exactshap.rationals import as_fraction, as_probability, to_text
+from exactshap.report import plain
+from exactshap.rows import Naming, match
+
+Segment = tuple[Marginal, Marginal]
+
+
+class Box(Mapping[str, tuple[Fraction, Fraction]]):
+    """An interval, or a single number, for P(feature = 1) of each binary feature.
+
+    >>> Box({"x": (0.4, 0.6), "y": "1/3"})["x"]
+    (Fraction(2, 5), Fraction(3, 5))
+    """
+
+    def __init__(self, intervals: Mapping[str, Any], *, naming: Naming = Naming.TYPED) -> None:
+        self._intervals = {n: _interval(given, n) for n, given in named_items(intervals, "a Box").items()}
+        self.naming = naming
+
+    @classmethod
+    def around(cls, product: Product | Mapping[str, Any], radius: Any) -> Box:
+        """Each probability ± radius, clipped to [0, 1]."""
+        product = product if isinstance(product, Product) else Product(product)
+        reach = as_fraction(radius, "the radius")
+        if reach < 0:
+            raise ExactShapError(f"the radius is {brief(radius)}, but must be 0 or more")
+        centres = {name: _probability(marginal, name) for name, marginal in product.marginals.items()}
+        intervals = {name: (max(p - reach, 0), min(p + reach, 1)) for name, p in centres.items()}
+        return cls(intervals, naming=product.naming)
+
+    @classmethod
+    def from_data(cls, rows: Any, confidence: Any = 0.95) -> Box:
+        """Binomial intervals that hold for all columns at once: Clopper–Pearson with Bonferroni's correction."""
+        table = sample(rows)
+        risk = miss_probability(confidence) / max(len(table.columns), 1)
+        shares = {name: _probability(Marginal.observed(c), name) for name, c in table.columns.items()}
+        intervals = {
+            n: binomial_interval(int(p * table.length), table.length, risk) for n, p in shares.items()
+        }
+        return cls(intervals, naming=table.naming)
+
+    def segments(self, features: Sequence[str]) -> list[Segment]:
+        """The two ends of each feature's marginal."""
+        intervals = [self[name] for name in match(self._intervals, self.naming, features, "the box")]
+        return [(Marginal.bernoulli(low), Marginal.bernoulli(high)) for low, high in intervals]
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON's types, which `Box` reads back."""
+        return plain(self._intervals)
+
+    def __getitem__(self, name: str) -> tuple[Fraction, Fraction]:
+        return self._intervals[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._intervals)
+
+    def __len__(self) -> int:
+        return len(self._intervals)
+
+    def __repr__(self) -> str:
+        return f"Box({ {name: tuple(map(to_text, ends)) for name, ends in self.items()} })"
+
+
+class Drift:
+    """Each feature's marginal anywhere between those of two `Product`s, whatever the other features do."""
+
+    def __init__(self, before: Product | Mapping[str, Any], after: Product | Mapping[str, Any]) -> None:
+        self.before, self.after = (_as_product(end) for end in (before, after))
+
+    def segments(self, features: Sequence[str]) -> list[Segment]:
+        """The two ends of each feature's marginal."""
+        return list(zip(self.before.select(features), self.after.select(features), strict=True))
+
+    def __repr__(self) -> str:
+        return f"Drift({self.before!r}, {self.after!r})"
+
+
+def _as_product(end: Any) -> Product:
+    if isinstance(end, Product):
+        return end
+    return Product(end) if isinstance(end, Mapping) else Product.from_data(end)
+
+
+def _interval(given: Any, name: str) -> tuple[Fraction, Fraction]:
+    ends = list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else [given, given]
+    if len(ends) != 2:
+        raise ExactShapError(
+            f"the interval of {name!r} must be (low, high) or one number, not {brief(given)}"
+        )
+    low, high = (as_probability(end, f"an end of the interval of {name!r}") for end in ends)
+    if low > high:
+        raise ExactShapError(
+            f"the interval of {name!r} is reversed: give the low end first, not {listing(ends)}"
+        )
+    return low, high
+
+
+def _probability(marginal: Marginal, name: str) -> Fraction:
+    if marginal.probability is None:
+        raise ExactShapError(
+            f"a Box needs features that are 0 or 1, but {name!r} takes {listing(marginal.shares, 4)}: "
+            "use a Band or a Drift"
+        )
+    return marginal.probability
+
+
+def miss_probability(confidence: Any) -> float:
+    """1 minus a confidence level."""
+    level = as_fraction(confidence, "the confidence")
+    if not 0 < level < 1:
+        raise ExactShapError(
+            f"the confidence is {brief(confidence)}, but must lie between 0 and 1, as 0.95 does"
+        )
+    return float(1 - level)
+
+
+def binomial_interval(successes: int, trials: int, risk: float) -> tuple[Fraction, Fraction]:
+    """The Clopper–Pearson interval that misses with at most this probability, widened to short decimals."""
+    from scipy.special import betainccinv, betaincinv
+
+    failures, scale = trials - successes, 10 ** (len(str(trials)) + 2)
+    low = betaincinv(successes, failures + 1, risk / 2) if successes else 0
+    high = betainccinv(successes + 1, failures, risk / 2) if failures else 1
+    return Fraction(math.floor(low * scale), scale), Fraction(math.ceil(high * scale), scale)

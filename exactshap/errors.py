@@ -1,0 +1,39 @@
+"""The errors that a user can cause, and the wording that they share."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class ExactShapError(ValueError):
+    """Bad input. The message is one line that names the cause and the remedy."""
+
+
+class LimitError(ExactShapError):
+    """A request past a stated limit of size."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items, for a message."""
+    shown = [brief(item) for item in items]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def brief(value: object, most: int = 60) -> str:
+    """Quote a user's value on one short line."""
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()
+    try:
+        text = " ".join(repr(value).split())
+    except (ValueError, RecursionError):
+        return f"a huge {type(value).__name__}"
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ExactShapError(f"this needs {module}: install exactshap with its [{extra}] extra") from error

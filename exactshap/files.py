@@ -1,0 +1,44 @@
+"""Reading text files, and writing files atomically."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exactshap.errors import ExactShapError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: PathLike) -> str:
+    """The text of a UTF-8 file."""
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ExactShapError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise ExactShapError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        if target.exists() and not target.is_file():
+            raise ExactShapError(f"cannot write {path}: it is not an ordinary file")
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise ExactShapError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write a UTF-8 file atomically, with the same bytes on every platform."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,1 @@
+"""One reader for each source of models, each ending in a `Circuit`."""

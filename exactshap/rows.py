@@ -1,0 +1,152 @@
+"""Entities and tables, in whatever form they come, as columns matched to features."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from exactshap.errors import ExactShapError, listing
+
+
+class Naming(Enum):
+    """How a source's names are matched to a model's features."""
+
+    TYPED = "typed"  # by name, and an unknown name is a slip
+    COLUMNS = "columns"  # by name, and other columns are ignored
+    POSITIONS = "positions"  # the source has no names
+
+
+def match(names: Collection[str], naming: Naming, features: Sequence[str], what: str) -> list[str]:
+    """For each feature in turn, the source's name for it."""
+    if naming is Naming.POSITIONS:
+        if len(names) != len(features):
+            raise ExactShapError(
+                f"{what} has {len(names)} unnamed values for {len(features)} features: {listing(features)}"
+            )
+        return list(names)
+    given = set(names)
+    missing = [feature for feature in features if feature not in given]
+    if missing or (naming is Naming.TYPED and len(given) > len(features)):
+        known = set(features)
+        unknown = [name for name in names if name not in known]
+        if not missing:
+            raise ExactShapError(
+                f"{what} names {listing(unknown)}, but the model's features are {listing(features)}"
+            )
+        instead = f"; it has {listing(unknown)}, which the model does not" if unknown else ""
+        raise ExactShapError(f"{what} lacks the model's feature {listing(missing)}{instead}")
+    return list(features)
+
+
+def position(name: str, features: Sequence[str]) -> int:
+    """Where a feature that the user named stands."""
+    if not isinstance(name, str) or name not in features:
+        raise ExactShapError(f"unknown feature {listing([name])}: the features are {listing(features)}")
+    return features.index(name)
+
+
+def unnamed(count: int) -> tuple[str, ...]:
+    return tuple(f"x{k}" for k in range(count))
+
+
+def distinct(names: Sequence[str], what: str) -> tuple[str, ...]:
+    """The names, once it is checked that none is repeated."""
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ExactShapError(f"{what} has the name {listing(repeated)} more than once")
+    return tuple(names)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a cell is None, NaN or one of pandas' markers."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of equal length. Each is a numeric array or an array of Python objects."""
+
+    columns: dict[str, np.ndarray]
+    naming: Naming
+    length: int
+    single: bool
+    """Whether this came as one entity rather than as rows."""
+
+    @classmethod
+    def of(cls, rows: Any) -> Table:
+        """Read a mapping, a Series, a sequence, a 2-D array, a list of mappings or a data frame."""
+        if isinstance(rows, Table):
+            return rows
+        if hasattr(rows, "columns"):
+            names = distinct([str(label) for label in rows.columns], "the table")
+            columns = [_column(rows[label].to_numpy()) for label in rows.columns]
+            return cls._labelled(list(rows.columns), names, columns, len(rows), single=False)
+        if isinstance(rows, Mapping):
+            return cls._from_mapping(rows)
+        if hasattr(rows, "index") and hasattr(rows, "iloc"):
+            names = distinct([str(label) for label in rows.index], "the entity")
+            cells = _column(rows.to_numpy()).reshape(-1, 1)
+            return cls._labelled(list(rows.index), names, list(cells), 1, single=True)
+        if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
+            if any(row.keys() != rows[0].keys() for row in rows):
+                raise ExactShapError("every row must name the same features")
+            return cls._from_mapping({name: [row[name] for row in rows] for name in rows[0]})
+        return cls._from_array(rows.toarray() if hasattr(rows, "toarray") else rows)
+
+    @classmethod
+    def _labelled(
+        cls, labels: list[Any], names: Sequence[str], columns: list[np.ndarray], length: int, single: bool
+    ) -> Table:
+        if labels == list(range(len(labels))):
+            return cls(
+                dict(zip(unnamed(len(labels)), columns, strict=True)), Naming.POSITIONS, length, single
+            )
+        return cls(dict(zip(names, columns, strict=True)), Naming.COLUMNS, length, single)
+
+    @classmethod
+    def _from_mapping(cls, rows: Mapping[Any, Any]) -> Table:
+        names = distinct([str(name) for name in rows], "the entity")
+        cells = list(rows.values())
+        if not any(isinstance(cell, list | tuple) or getattr(cell, "shape", ()) for cell in cells):
+            return cls(dict(zip(names, _column(cells).reshape(-1, 1), strict=True)), Naming.TYPED, 1, True)
+        columns = [_column(cell) for cell in cells]
+        if any(column.shape != columns[0].shape or column.ndim != 1 for column in columns):
+            raise ExactShapError("give one value for each feature, or columns of equal length")
+        return cls(dict(zip(names, columns, strict=True)), Naming.COLUMNS, len(columns[0]), False)
+
+    @classmethod
+    def _from_array(cls, rows: Any) -> Table:
+        array = _column(rows)
+        ragged = array.dtype == object and any(isinstance(c, list | tuple | np.ndarray) for c in array.flat)
+        if array.ndim not in (1, 2) or ragged:
+            raise ExactShapError(
+                "an entity is a mapping or a sequence, and rows are a data frame or rows of equal length"
+            )
+        matrix = np.atleast_2d(array)
+        columns = dict(zip(unnamed(matrix.shape[1]), matrix.T, strict=True))
+        return cls(columns, Naming.POSITIONS, len(matrix), array.ndim == 1)
+
+    def select(self, features: Sequence[str]) -> list[np.ndarray]:
+        """The column of each feature."""
+        what = "the entity" if self.single else "the table"
+        return [self.columns[name] for name in match(self.columns, self.naming, features, what)]
+
+    def row(self, index: int) -> Table:
+        """One row, as an entity."""
+        cells = {name: column[index : index + 1] for name, column in self.columns.items()}
+        return Table(cells, self.naming, 1, True)
+
+
+def _column(cells: Any) -> np.ndarray:
+    """Arrays of numbers stay as they are. Anything typed keeps each value's own type."""
+    if hasattr(cells, "__array__") and (array := np.asarray(cells)).dtype.kind in "biuf":
+        return array
+    return np.array(cells, dtype=object)

@@ -1,0 +1,1 @@
+"""Hard instances with known answers."""
