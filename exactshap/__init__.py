@@ -3,6 +3,7 @@
 from exactshap.circuit import Circuit
 from exactshap.distributions import Box, Drift, Product
 from exactshap.errors import ExactShapError, LimitError
+from exactshap.explain import shap_values
 from exactshap.scores.explanation import Explanation
 
 __all__ = [
@@ -13,4 +14,5 @@ __all__ = [
     "Explanation",
     "LimitError",
     "Product",
+    "shap_values",
 ]
