@@ -1,0 +1,1 @@
+"""Boolean formulas and CNF, compiled to decision diagrams."""

@@ -1,0 +1,95 @@
+"""Truth tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from exactshap.circuit import Binary, Builder, Circuit
+from exactshap.errors import ExactShapError, brief
+from exactshap.models.naming import feature_names
+from exactshap.rationals import as_fraction
+from exactshap.rows import Table
+
+
+def from_truth_table(features: Any, accepted: Any) -> Circuit:
+    """The classifier that is 1 on the accepted entities and 0 on all others.
+
+    An entity is a sequence in the order of `features`, a mapping, or a string of bits such as "010".
+
+    >>> from_truth_table(["x", "y"], [(0, 1), "10"]).predict([[1, 0], [1, 1]]).tolist()
+    [1.0, 0.0]
+    """
+    builder = Builder(feature_names(features))
+    bits = _accepted_bits(accepted, builder.features)
+    return _diagram(builder, bits, np.full(len(bits), builder.one))
+
+
+def from_full_table(table: Table) -> Circuit:
+    """The function in a table that has one row for every entity, and the output in its last column."""
+    *features, output = table.columns
+    if table.length != 2 ** len(features):
+        raise ExactShapError(
+            f"a truth table of {len(features)} features and the output {brief(output)} has a row for each of "
+            f"the 2^{len(features)} entities, but this table has {table.length:,} rows"
+        )
+    builder, bits = Builder(features), _bits(table, tuple(features))
+    rows, counts = np.unique(bits, axis=0, return_counts=True)
+    if len(rows) < len(bits):
+        raise ExactShapError(f"the truth table has two rows for {rows[counts.argmax()].tolist()}")
+    column = table.columns[output]
+    leaf = {v: builder.constant(as_fraction(v, f"the output {brief(output)}")) for v in dict.fromkeys(column)}
+    return _diagram(builder, bits, np.array([leaf[value] for value in column]))
+
+
+def _accepted_bits(accepted: Any, features: tuple[str, ...]) -> np.ndarray:
+    if hasattr(accepted, "columns") or (isinstance(accepted, np.ndarray) and accepted.ndim == 2):
+        return _bits(Table.of(accepted), features)
+    if isinstance(accepted, str | Mapping) or not isinstance(accepted, Iterable):
+        raise ExactShapError(f"accepted must be a list of entities, not {brief(accepted)}")
+    rows = [_values(entity, features) for entity in accepted]
+    plain = set(map(type, chain.from_iterable(rows))) <= {int, bool} and set().union(*rows) <= {0, 1}
+    if plain:
+        return np.array(rows, dtype=np.int8).reshape(len(rows), len(features))
+    return _bits(Table.of(rows), features)
+
+
+def _values(entity: Any, features: tuple[str, ...]) -> Any:
+    """One entity's values, in the order of the features."""
+    if isinstance(entity, str):
+        entity = [{"0": 0, "1": 1}.get(bit, bit) for bit in entity]
+    if isinstance(entity, list | tuple) and len(entity) == len(features):
+        return entity
+    table = Table.of(entity)
+    if not table.single:
+        raise ExactShapError(f"accepted must be a list of entities, but it holds {brief(entity)}")
+    return [column.tolist()[0] for column in table.select(features)]
+
+
+def _bits(table: Table, features: tuple[str, ...]) -> np.ndarray:
+    bits = np.empty((table.length, len(features)), dtype=np.int8)
+    for j, column in enumerate(table.select(features)):
+        bits[:, j] = Binary().encode(column, features[j])
+    return bits
+
+
+def _diagram(builder: Builder, bits: np.ndarray, nodes: np.ndarray) -> Circuit:
+    """The ordered decision diagram that leads each row of bits to its node, and any other entity to 0."""
+    if not bits.size:
+        return builder.build(int(nodes[0]) if len(nodes) else builder.zero)
+    rows = np.lexsort(bits.T[::-1])
+    parts_at = bits[rows[1:]] != bits[rows[:-1]]
+    # How many leading bits each row shares with the one before it.
+    shared = np.concatenate([[-1], np.where(parts_at.any(axis=1), parts_at.argmax(axis=1), bits.shape[1])])
+    nodes = nodes[rows]
+    for j in reversed(range(bits.shape[1])):
+        first = shared < j
+        children = np.full((first.sum(), 2), builder.zero, dtype=np.int64)
+        children[np.cumsum(first) - 1, bits[rows, j]] = nodes
+        pairs, inverse = np.unique(children[:, 0] << 32 | children[:, 1], return_inverse=True)
+        nodes = np.array([builder.decision(j, *divmod(pair, 2**32)) for pair in pairs.tolist()])[inverse]
+        rows, shared = rows[first], shared[first]
+    return builder.build(int(nodes[0]))
