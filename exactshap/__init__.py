@@ -8,6 +8,19 @@ from exactshap.models.boolean.text import from_formula
 from exactshap.models.load import load
 from exactshap.models.trees import from_tree
 from exactshap.models.truth_tables import from_truth_table
+from exactshap.questions import (
+    dominates,
+    is_ambiguous,
+    is_irrelevant,
+    ranking,
+    reaches,
+    shap_intervals,
+    stability_radius,
+)
+from exactshap.robustness.decisions import Verdict
+from exactshap.robustness.intervals import Interval, Intervals
+from exactshap.robustness.ranking import Ranking
+from exactshap.robustness.stability import Radius
 from exactshap.scores.explanation import Explanation
 
 __all__ = [
@@ -16,11 +29,23 @@ __all__ = [
     "Drift",
     "ExactShapError",
     "Explanation",
+    "Interval",
+    "Intervals",
     "LimitError",
     "Product",
+    "Radius",
+    "Ranking",
+    "Verdict",
+    "dominates",
     "from_formula",
     "from_tree",
     "from_truth_table",
+    "is_ambiguous",
+    "is_irrelevant",
     "load",
+    "ranking",
+    "reaches",
+    "shap_intervals",
     "shap_values",
+    "stability_radius",
 ]

@@ -13,6 +13,10 @@ from exactshap.errors import ExactShapError, brief
 QUIET_SECONDS = 3.0
 
 
+class Expired(Exception):
+    """Unwinds a search whose deadline has passed. It never reaches the user."""
+
+
 class Deadline:
     """The moment at which a search must stop. Searches poll `expired`, where Ctrl-C also lands."""
 
@@ -30,6 +34,10 @@ class Deadline:
     def expired(self) -> bool:
         self.progress.refresh()
         return time.monotonic() >= self._end
+
+    def check(self) -> None:
+        if self.expired():
+            raise Expired
 
     def share(self, fraction: float) -> Deadline:
         """An earlier deadline, after this fraction of the time that is left."""

@@ -25,6 +25,13 @@ class Product(Mapping[str, Any]):
         self.naming = naming
 
     @classmethod
+    def of(cls, marginals: dict[str, Marginal]) -> Product:
+        """From marginals that need no reading or checking."""
+        product = cls({})
+        product.marginals = marginals
+        return product
+
+    @classmethod
     def from_data(cls, rows: Any) -> Product:
         """Independent features with the columns' own frequencies, exactly."""
         table = sample(rows)

@@ -41,7 +41,9 @@ class Lanes(NamedTuple):
 
     def blocks(self, slots: int) -> Iterator[Lanes]:
         """Groups of lanes, narrow enough that a buffer for all slots stays small."""
-        width = next((width for width in (64, 32, 16) if slots * width <= 1 << 20), 8)
+        width = next(
+            (width for width in (64, 32, 16) if slots * width <= 1 << 20), 8 if slots <= 1 << 23 else 2
+        )
         if len(self.t) <= width:
             yield self
             return

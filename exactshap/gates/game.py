@@ -10,7 +10,7 @@ import numpy as np
 
 from exactshap.gates.arithmetic import Floats, Residues
 from exactshap.gates.grid import Grid, Point, common_denominator, interpolate, magnitude_bits, refine
-from exactshap.gates.layout import Gates, heaviest_product, pivots
+from exactshap.gates.layout import Gates, heaviest_product
 from exactshap.gates.passes import integrate_slopes
 from exactshap.rationals import Rationals
 
@@ -24,7 +24,7 @@ class Game:
     variable is -1. These are int32 indices into `numbers`.
 
     No product of the expanded output may hold two inputs of one player, or two of one variable. An input with
-    a variable may only be a left operand, in a gate whose left operands are all inputs with that variable.
+    a player or a variable may only be a left operand, in a gate whose left operands all have the same two.
     """
 
     gates: Gates
@@ -52,8 +52,7 @@ class Game:
     def grid(self) -> Grid:
         """The grid of the worths, the Shapley values and the differences of two values, at any vertex."""
         corners = self.corners.reshape(-1, 4)
-        together = (pivots(self.gates, self.player + 1) >= 0) & (pivots(self.gates, self.variable + 1) >= 0)
-        bits = magnitude_bits(self.gates, self.numbers, corners, np.where(together, 0, -1))
+        bits = magnitude_bits(self.gates, self.numbers, corners)
         return Grid(
             self.numbers, common_denominator(self.gates, self.numbers, corners, self.player), bits + 2
         )

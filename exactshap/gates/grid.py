@@ -90,32 +90,32 @@ def common_denominator(gates: Gates, numbers: Rationals, corners: np.ndarray, gr
     return of_groups * integral_denominator(degree) * of_others << heaviest_product(gates, twos * ~grouped)
 
 
-def magnitude_bits(gates: Gates, numbers: Rationals, corners: np.ndarray, pivot: np.ndarray) -> int:
-    """An exponent e with |output| < 2^e, when each input lies between its `corners`.
+def magnitude_bits(gates: Gates, numbers: Rationals, corners: np.ndarray) -> int:
+    """An exponent e with |output| < 2^e, when each input is a mixture of its `corners`.
 
-    The left operands of a gate that has a pivot move together, so they share one mixture of the corners.
+    A gate's left operands, if they are inputs, share one mixture.
     """
     with np.errstate(divide="ignore"):
         logs = np.log2(np.abs(numbers.floats))
     for k, number in numbers.inexact.items():
         logs[k] = math.log2(abs(number.numerator)) - math.log2(number.denominator)
     # The rounding of these logarithms is many orders of magnitude below the bit that is added.
-    return math.ceil(max(_log_magnitude(gates, logs[corners], pivot), -1e6)) + 1
+    return math.ceil(max(_log_magnitude(gates, logs[corners]), 0.0)) + 1
 
 
 @njit(cache=True)
-def _log_magnitude(gates: Gates, logs: np.ndarray, pivot: np.ndarray) -> float:
-    size = np.full(gates.inputs + len(pivot), -np.inf)
+def _log_magnitude(gates: Gates, logs: np.ndarray) -> float:
+    size = np.full(gates.inputs + len(gates.start) - 1, -np.inf)
     for k in range(gates.inputs):
         for corner in range(logs.shape[1]):
             size[k] = max(size[k], logs[k, corner])
-    for g in range(len(pivot)):
-        for corner in range(logs.shape[1] if pivot[g] >= 0 else 1):
+    for g in range(len(gates.start) - 1):
+        for corner in range(logs.shape[1]):
             total = -np.inf
             for e in range(gates.start[g], gates.start[g + 1]):
-                term = (logs[gates.left[e], corner] if pivot[g] >= 0 else size[gates.left[e]]) + size[
-                    gates.right[e]
-                ]
-                total = term if total == -np.inf else np.logaddexp2(total, term)
+                a = gates.left[e]
+                term = (logs[a, corner] if a < gates.inputs else size[a]) + size[gates.right[e]]
+                if term > -np.inf:
+                    total = term if total == -np.inf else np.logaddexp2(total, term)
             size[gates.inputs + g] = max(size[gates.inputs + g], total)
     return size[-1]

@@ -1,0 +1,78 @@
+"""The objective over a box: an integral of gates."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from exactshap.gates.grid import Grid, interpolate, refine
+from exactshap.gates.layout import Gates, heaviest_product, prune
+from exactshap.gates.passes import integrate
+from exactshap.objective import Point
+
+FREE = -1
+"""In an int8 array of sides, which fixes variables at 0 or 1: a variable that is not fixed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Integral:
+    """`sign` times the integral of the gates' output over t in [0, 1], as a function of z in [0, 1]^`variables`.
+
+    Input k is affine in t and in z[`variable[k]`], and equals `grid.numbers[corners[k, t, z]]` where both are
+    0 or 1. Variable -1 is none. No product holds two inputs of one variable, so the function is multilinear.
+    An input with a variable is only ever a left operand, in a gate whose left operands all have that variable.
+    Values at vertices lie on the `grid`.
+    """
+
+    gates: Gates
+    variables: int
+    variable: np.ndarray
+    corners: np.ndarray
+    grid: Grid
+    sign: int = 1
+
+    def __neg__(self) -> Integral:
+        return replace(self, sign=-self.sign)
+
+    @cached_property
+    def degree(self) -> int:
+        """A bound on the integrand's degree in t."""
+        ends = self.corners.view(np.int64)  # both z at once
+        return heaviest_product(self.gates, (ends[:, 0, 0] != ends[:, 1, 0]).astype(np.int64))
+
+    @cached_property
+    def moving(self) -> np.ndarray:
+        """Which inputs change with their variable."""
+        differs = self.corners[:, :, 0] != self.corners[:, :, 1]
+        return differs[:, 0] | differs[:, 1]
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """The variables that occur, in order. The others have no effect."""
+        return np.flatnonzero(np.bincount(self.variable[self.moving], minlength=self.variables))
+
+    def value(self, point: Point) -> Fraction:
+        """The exact value at any point of the box."""
+        ends, variable = self.corners.reshape(-1, 2), np.repeat(self.variable, 2)
+        numbers, index = interpolate(self.grid.numbers, ends, variable, point)
+        system = refine(self.grid, numbers, point).residues()
+        first, last = index[::2].copy(), index[1::2].copy()
+        totals = integrate(self.gates, system.table, first, last, system.lanes(self.degree))
+        return self.sign * system.read(totals)[0]
+
+    def restrict(self, sides: np.ndarray | None = None) -> Integral:
+        """The function with some variables fixed, less the gates that are zero."""
+        variable, corners = self.variable, self.corners
+        if sides is not None:
+            side = np.append(sides, FREE)[variable]
+            variable, corners = np.where(side == FREE, variable, np.int32(-1)), corners.copy()
+            fixed = np.flatnonzero(side != FREE)
+            corners[fixed] = corners[fixed, :, side[fixed], None]
+        nonzero = (
+            self.grid.numbers.signs[corners.reshape(-1, 4)].view(np.int32)[:, 0] != 0
+        )  # all four at once
+        gates, kept = prune(self.gates, nonzero)
+        return Integral(gates, self.variables, variable[kept], corners[kept], self.grid, self.sign)

@@ -1,0 +1,164 @@
+"""Questions about an entity's scores over a region of distributions.
+
+Each takes any model that `load` accepts. `method` is "auto", "enumerate", "branch", "sat" or "ilp", and
+`time_limit` is in seconds for the whole call. Without one, a search runs until it decides.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from exactshap import solvers
+from exactshap.deadline import Deadline, Progress
+from exactshap.distributions import Box, Drift, Product
+from exactshap.errors import ExactShapError, brief
+from exactshap.models.load import load
+from exactshap.objective.family import ScoreFamily
+from exactshap.robustness import decisions, intervals, stability
+from exactshap.robustness import ranking as rankings
+from exactshap.robustness.decisions import Verdict
+from exactshap.robustness.intervals import Intervals
+from exactshap.robustness.ranking import Ranking
+from exactshap.robustness.stability import Radius
+from exactshap.scores.family import segment_family
+from exactshap.solvers.protocol import Solver
+
+Result = TypeVar("Result")
+
+
+def shap_intervals(
+    model: Any,
+    entity: Any,
+    region: Any,
+    *,
+    features: Sequence[str] | None = None,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Intervals:
+    """The least and greatest SHAP score of each feature, or of those named, over the region.
+
+    >>> import exactshap as es
+    >>> model = es.from_formula("~(x & y | x & z | y & z)")
+    >>> region = es.Box({"x": (0.4, 0.6), "y": (0.4, 0.6), "z": (0.1, 0.2)})
+    >>> es.shap_intervals(model, {"x": 0, "y": 0, "z": 0}, region)["z"]
+    [11/375, 9/125]
+    """
+    return _ask(intervals.intervals, model, entity, region, method, time_limit, features)
+
+
+def reaches(
+    model: Any,
+    entity: Any,
+    region: Any,
+    feature: str,
+    threshold: Any,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Verdict:
+    """Whether the feature's score is at least `threshold` under some distribution, which is the witness."""
+    return _ask(decisions.reaches, model, entity, region, method, time_limit, feature, threshold)
+
+
+def is_ambiguous(
+    model: Any,
+    entity: Any,
+    region: Any,
+    feature: str,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Verdict:
+    """Whether the feature's score can be negative and can be positive. The witnesses come in that order."""
+    return _ask(decisions.is_ambiguous, model, entity, region, method, time_limit, feature)
+
+
+def is_irrelevant(
+    model: Any,
+    entity: Any,
+    region: Any,
+    feature: str,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Verdict:
+    """Whether the feature's score is exactly 0 under some distribution, which is the witness."""
+    return _ask(decisions.is_irrelevant, model, entity, region, method, time_limit, feature)
+
+
+def dominates(
+    model: Any,
+    entity: Any,
+    region: Any,
+    a: str,
+    b: str,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Verdict:
+    """Whether a's score is at least b's under every distribution. If not, the witness is a counterexample."""
+    return _ask(decisions.dominates, model, entity, region, method, time_limit, a, b)
+
+
+def ranking(
+    model: Any,
+    entity: Any,
+    region: Any,
+    *,
+    by: str = "value",
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Ranking:
+    """The proved dominance order, by signed score or with `by="magnitude"`, and each feature's rank bounds."""
+    return _ask(rankings.ranking, model, entity, region, method, time_limit, by)
+
+
+def stability_radius(
+    model: Any,
+    entity: Any,
+    product: Product,
+    a: str,
+    b: str | None = None,
+    *,
+    tolerance: Any = 1e-6,
+    method: str = "auto",
+    time_limit: float | None = None,
+) -> Radius | None:
+    """The least radius at which `Box.around(product, radius)` reverses the sign of a's score, or of a's less b's.
+
+    None means that it is proved never to reverse.
+    """
+    with Progress() as progress:
+        deadline, circuit = Deadline(time_limit, progress), load(model)
+        return stability.stability_radius(
+            lambda radius: segment_family(circuit, entity, Box.around(product, radius)),
+            solvers.solver(method),
+            deadline,
+            a,
+            b,
+            tolerance,
+        )
+
+
+def pose(model: Any, entity: Any, region: Any, method: str = "auto") -> tuple[ScoreFamily, Solver]:
+    """The entity's scores over the region, and the solver that the method names for such a region."""
+    if isinstance(region, Product):
+        region = Drift(region, region)
+    if not isinstance(region, Box | Drift):
+        raise ExactShapError(f"a region is a Box, a Band or a Drift, not {brief(region)}")
+    return segment_family(load(model), entity, region), solvers.solver(method)
+
+
+def _ask(
+    question: Callable[..., Result],
+    model: Any,
+    entity: Any,
+    region: Any,
+    method: str,
+    time_limit: float | None,
+    *arguments: Any,
+) -> Result:
+    with Progress() as progress:
+        deadline = Deadline(time_limit, progress)
+        return question(*pose(model, entity, region, method), deadline, *arguments)

@@ -1,0 +1,141 @@
+"""Vertex enumeration, the method of Cifuentes et al.: a multilinear function is greatest at a vertex.
+
+A Walsh–Hadamard transform turns the centred polynomial into its values at all 2ⁿ vertices in O(n·2ⁿ) time,
+one cache-sized block at a time. Floats find the vertices that rounding cannot rule out, and those are
+compared exactly.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+from numba import njit
+
+from exactshap.deadline import Deadline, Expired
+from exactshap.errors import LimitError
+from exactshap.objective import Point
+from exactshap.objective.centred import Centred, parity
+from exactshap.objective.expansion import MAX_PRODUCTS, Expansion
+from exactshap.objective.integral import FREE, Integral
+from exactshap.solvers.protocol import Finding, Goal, Maximum
+
+MAX_VARIABLES = 36
+
+_BLOCK_BITS = 15
+_LIMB_BITS = 26  # sums of up to 2²⁶ limbs are exact in floats
+_FEW = 4
+
+
+def maximize(objective: Integral, deadline: Deadline) -> Maximum:
+    best = Maximum()
+    with suppress(Expired):
+        for point, value in _part_maxima(objective, deadline):
+            if best.value is None or value > best.value:
+                best = Maximum(point, value)
+        return Maximum(best.point, best.value, best.value)
+    return best
+
+
+def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
+    with suppress(Expired):
+        point = next(
+            (point for point, value in _part_maxima(objective, deadline, goal) if goal.met_by(value)), None
+        )
+        return Finding(point is not None, point)
+    return Finding(None)
+
+
+def _part_maxima(
+    objective: Integral, deadline: Deadline, goal: Goal | None = None
+) -> Iterator[tuple[Point, Fraction]]:
+    """Vertices and their values, a greatest among them. The box is split until its parts can be expanded."""
+    if len(objective.support) > MAX_VARIABLES:
+        raise LimitError(
+            f"this score depends on {len(objective.support)} uncertain numbers, and enumeration takes "
+            f"at most {MAX_VARIABLES}: use method='auto'"
+        )
+    parts = [np.full(objective.variables, FREE, dtype=np.int8)]
+    while parts:
+        deadline.check()
+        sides = parts.pop()
+        part = objective.restrict(sides)
+        expansion = Expansion(part)
+        if len(part.support) and expansion.products > MAX_PRODUCTS:
+            parts += [
+                np.where(np.arange(len(sides)) == part.support[0], np.int8(end), sides) for end in (0, 1)
+            ]
+            continue
+        for vertex in _contenders(expansion, deadline, goal) if len(part.support) else [0]:
+            sides[part.support] = vertex >> np.arange(len(part.support)) & 1
+            point = tuple((sides == 1).astype(int).tolist())
+            yield point, part.value(point)
+
+
+def _contenders(expansion: Expansion, deadline: Deadline, goal: Goal | None) -> Iterator[int]:
+    """A few vertices, as bits, of which one is greatest. One that surely meets the goal comes at once."""
+    polynomial = Centred.rounded(expansion)
+    masks, coefficients = polynomial.masks[:, 0].copy(), polynomial.coefficients
+    count = len(polynomial.variables)
+    noise = polynomial.errors.sum() + np.abs(coefficients).sum() * (len(masks) + count) * polynomial.roundoff
+    cut = goal.cut(polynomial.offset, polynomial.unit) if goal else math.inf
+    width = min(count, _BLOCK_BITS)
+    blocks = 1 << (count - width)
+    peaks = np.empty(blocks)
+    for block in range(blocks):
+        deadline.progress.detail = f"{block / blocks:.0%} of 2^{count} vertices"
+        deadline.check()
+        values = _block_values(masks, coefficients, width, block)
+        peaks[block] = values.max()
+        if peaks[block] - 2 * noise > cut:
+            yield block << width | int(values.argmax())
+    level = peaks.max() - 3 * noise
+    if goal and peaks.max() + 2 * noise <= cut:
+        return
+    close, exact = np.flatnonzero(peaks >= level).tolist(), None
+    best, best_value = 0, -math.inf
+    for block in close:
+        deadline.check()
+        vertices = np.flatnonzero(_block_values(masks, coefficients, width, block) >= level)
+        if len(vertices) * len(close) <= _FEW:
+            yield from (block << width | vertex for vertex in vertices.tolist())
+            continue
+        exact = exact or _limbs(expansion)
+        totals = np.zeros(len(vertices), dtype=object)
+        for limb in exact[1]:
+            digits = _block_values(exact[0], limb, width, block)[vertices].astype(np.int64)
+            totals = (totals << _LIMB_BITS) + digits.astype(object)
+        if totals[top := totals.argmax()] > best_value:
+            best, best_value = block << width | int(vertices[top]), totals[top]
+    if exact:
+        yield best
+
+
+def _limbs(expansion: Expansion) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The exact terms' masks, and their numerators' signed digits, the highest first."""
+    masks, numerators, _ = expansion.exact()
+    sizes = np.abs(numerators) // (math.gcd(*numerators) or 1)
+    signs = np.where(numerators < 0, -1.0, 1.0)
+    shifts = range(0, max(sizes, default=0).bit_length(), _LIMB_BITS)
+    limbs = [signs * ((sizes >> shift) % (1 << _LIMB_BITS)).astype(np.float64) for shift in reversed(shifts)]
+    return masks[:, 0].copy(), limbs
+
+
+@njit(cache=True)
+def _block_values(masks: np.ndarray, coefficients: np.ndarray, width: int, block: int) -> np.ndarray:
+    """The values at the 2^`width` vertices whose higher bits are `block`."""
+    values = np.zeros(1 << width)
+    for k in range(len(masks)):
+        values[masks[k] & (len(values) - 1)] += (1 - 2 * parity((masks[k] >> width) & ~block)) * coefficients[
+            k
+        ]
+    half, spare = len(values) // 2, np.empty(len(values))
+    for _ in range(width):  # each round transforms the lowest bit, and rotates it to the top
+        low, high = spare[:half], spare[half:]
+        for k in range(half):
+            low[k], high[k] = values[2 * k] - values[2 * k + 1], values[2 * k] + values[2 * k + 1]
+        values, spare = spare, values
+    return values

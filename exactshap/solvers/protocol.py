@@ -1,0 +1,59 @@
+"""What every method offers. Solvers only maximise: a minimum is the maximum of `-objective`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Protocol
+
+from exactshap.deadline import Deadline
+from exactshap.objective import Point
+from exactshap.rationals import float_below
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A value of at least `threshold`, or above it if `strict`."""
+
+    threshold: Fraction
+    strict: bool = False
+
+    def met_by(self, value: Fraction | float) -> bool:
+        return value > self.threshold if self.strict else value >= self.threshold
+
+    def cut(self, offset: Fraction = Fraction(0), unit: Fraction = Fraction(1)) -> float:
+        """The greatest float x for which `offset` + `unit` × x misses the goal."""
+        level = (self.threshold - offset) / unit
+        below = float_below(level)
+        return below if self.strict or below < level else math.nextafter(below, -math.inf)
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """The best point found, its exact value, and an upper bound. What time did not allow is None."""
+
+    point: Point | None = None
+    value: Fraction | None = None
+    bound: Fraction | None = None
+    proved: bool = True
+    """False if the bound rests on a floating-point solver's word."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Whether some point meets a goal: True with such a point, False, or None for undecided."""
+
+    answer: bool | None
+    point: Point | None = None
+    proved: bool = True
+    """False if the answer rests on a floating-point solver's word."""
+
+
+class Solver(Protocol):
+    """A method. Both calls return what they have when the deadline passes, and let Ctrl-C through."""
+
+    def maximize(self, objective: Any, deadline: Deadline) -> Maximum: ...
+
+    def find(self, objective: Any, goal: Goal, deadline: Deadline) -> Finding:
+        """Stops as soon as the answer is known."""
