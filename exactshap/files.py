@@ -21,6 +21,15 @@ def read_text(path: PathLike) -> str:
         raise ExactShapError(f"{path} is not UTF-8 text: save it as UTF-8") from error
 
 
+def read_bytes(path: PathLike, most: int = -1) -> bytes:
+    """The bytes of a file, or only its first ones."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise ExactShapError(f"cannot read {path}: {error.strerror}") from error
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds."""

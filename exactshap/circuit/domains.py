@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -14,6 +15,9 @@ import numpy as np
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import as_fraction, to_float
 from exactshap.rows import is_missing
+
+Marker = tuple[float, float] | None
+"""A closed range of numbers that a model reads as missing."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Binary:
         if wrong.any():
             raise _not_binary(column[wrong][0], name)
         return column.astype(np.int32)
+
+    def examples(self) -> list[Any]:
+        """A value in each cell. None stands for a missing value."""
+        return [0, 1]
 
     def beyond_binary(self) -> str | None:
         """What in the model's tests shows that the feature is not binary, if anything does."""
@@ -59,6 +67,7 @@ class Numeric:
     missing: bool = False
     decimals: tuple[Fraction, ...] | None = None
     """The exact cuts of a typed-in tree, which compares decimal with decimal."""
+    marker: Marker = None
 
     @classmethod
     def typed(cls, thresholds: tuple[Fraction, ...]) -> Numeric:
@@ -71,34 +80,64 @@ class Numeric:
 
     def encode(self, column: np.ndarray, name: str) -> np.ndarray:
         if column.dtype == object:
-            values = np.array([_real(value, name) for value in column], dtype=np.float64)
+            binary = (float, np.floating, np.integer) if self.decimals is None else float
+            values = np.array(
+                [x if isinstance(x, binary) else _real(x, name) for x in column], dtype=np.float64
+            )
         elif self.decimals is not None and column.dtype.kind == "f" and column.itemsize < 8:
             values = column.astype(str).astype(np.float64)
         else:
             values = column.astype(np.float64, copy=False)
-        cells = np.searchsorted(self.cuts, values).astype(np.int32)
+        cells = self.cuts.searchsorted(values).astype(np.int32)
         if self.decimals is not None:
             # Rounding keeps order, so only a value that rounds to a cut needs an exact comparison.
             for row in np.flatnonzero(np.isin(values, self.cuts) & np.isfinite(values)):
                 cells[row] = bisect_left(self.decimals, as_fraction(column[row]))
         absent = np.isnan(values)
+        if self.marker:
+            absent |= (self.marker[0] <= values) & (values <= self.marker[1])
         if absent.any():
             if not self.missing:
                 raise _no_missing(name)
             cells[absent] = self.size - 1
         return cells
 
+    def examples(self) -> list[Any]:
+        if self.decimals is not None:
+            values: list[Any] = [*self.decimals, max(self.decimals, default=0) + 1]
+        else:
+            cuts = self.cuts.tolist()
+            values = [*cuts, math.nextafter(cuts[-1], math.inf) if cuts else 0.0]
+            if self.marker:
+                low, high = self.marker
+                below, above = math.nextafter(low, -math.inf), math.nextafter(high, math.inf)
+                values = [
+                    (below if floor < below else above) if low <= value <= high else value
+                    for floor, value in zip([-math.inf, *cuts], values, strict=True)
+                ]
+        return values + [None] * self.missing
+
     def beyond_binary(self) -> str | None:
         cuts = self.decimals or self.cuts[np.isfinite(self.cuts)]
-        outside = [cut for cut in (*cuts[:1], *cuts[-1:]) if not 0 <= cut < 1]
+        least = (
+            math.nextafter(self.marker[0], -1) if self.marker and self.marker[0] <= 0 <= self.marker[1] else 0
+        )
+        outside = [cut for cut in (*cuts[:1], *cuts[-1:]) if not least <= cut < 1]
         return f"compares it with {float(outside[-1]):g}" if outside else None
 
 
 def _real(value: Any, name: str) -> float:
     if is_missing(value):
         return math.nan
-    if isinstance(value, float):
-        return value
+    if isinstance(value, int) and abs(value) < 2**53:
+        return float(value)
+    if isinstance(value, str | np.floating) and str(value).lower() in (
+        "inf",
+        "-inf",
+        "infinity",
+        "-infinity",
+    ):
+        return float(value)
     return to_float(as_fraction(value, f"the value of {name!r}"))
 
 
@@ -113,6 +152,18 @@ class Categorical:
     levels: tuple[Any, ...]
     unseen: bool = False
     missing: bool = False
+    marker: Marker = None
+    codes: str | None = None
+    """How the model reads a number as a category's code, if it does: "truncated" towards 0, or "float32",
+    which rounds first and has no negative codes. The levels are then the codes, or words in their order."""
+
+    @classmethod
+    def coded(
+        cls, levels: tuple[Any, ...], codes: str, marker: Marker = None, unseen: bool = False
+    ) -> Categorical:
+        """A data frame's categories. Where no level could be mistaken for a code, codes stand for them too."""
+        plain = all_words(levels) or levels == tuple(range(len(levels)))
+        return cls(levels, unseen, True, marker if plain else None, codes if plain else None)
 
     @property
     def size(self) -> int:
@@ -128,20 +179,64 @@ class Categorical:
         if column.dtype != object:
             values, inverse = np.unique(column, return_inverse=True)
             return np.array([self._cell(value, name) for value in values], dtype=np.int32)[inverse]
-        cells = {value: self._cell(value, name) for value in dict.fromkeys(column)}
-        return np.array([cells[value] for value in column], dtype=np.int32)
+        items = column.tolist()
+        try:
+            cells = {value: self._cell(value, name) for value in dict.fromkeys(items)}
+        except TypeError as error:
+            raise ExactShapError(
+                f"feature {name!r} has a value that cannot be a category: {error}"
+            ) from error
+        return np.fromiter(map(cells.__getitem__, items), dtype=np.int32, count=len(items))
 
     def _cell(self, value: Any, name: str) -> int:
-        if is_missing(value):
+        if is_missing(value) or (self.marker and self._is_marker(value)):
             if not self.missing:
                 raise _no_missing(name)
             return self.size - 1
-        cell = self._cells[value] if value in self._cells else self._cells.get(as_label(value))
+        cell = self._cells[value] if value in self._cells else self._spelled(value, name)
         if cell is None and not self.unseen:
             raise ExactShapError(
                 f"feature {name!r} has no category {brief(value)}: its categories are {listing(self.levels)}"
             )
         return len(self.levels) if cell is None else cell
+
+    def _is_marker(self, value: Any) -> bool:
+        number = _number(value)
+        return self.marker is not None and number is not None and self.marker[0] <= number <= self.marker[1]
+
+    def _spelled(self, value: Any, name: str) -> int | None:
+        """The cell of a value that is not itself a level."""
+        if self.codes is None:
+            cell = self._cells.get(as_label(value))
+            other_text = cell is not None and isinstance(value, str) and isinstance(self.levels[cell], str)
+            return None if other_text and self.unseen else cell
+        if self._words and isinstance(value, str):
+            return None
+        if (number := _number(value)) is None:
+            raise ExactShapError(
+                f"the model knows the categories of {name!r} only by number: give that, not {brief(value)}"
+            )
+        if abs(number) >= 2**31:
+            return None
+        if self.codes == "float32" and (number := float(np.float32(number))) < 0:
+            return None
+        if self._words:
+            return int(number) if 0 <= int(number) < len(self.levels) else None
+        return self._cells.get(int(number))
+
+    @cached_property
+    def _words(self) -> bool:
+        return bool(self.levels) and isinstance(self.levels[0], str)
+
+    def examples(self) -> list[Any]:
+        if self.codes and not self._words:
+            candidates: Iterable[Any] = range(len(self.levels) + 2)
+        else:
+            candidates = ("unseen" + "'" * k for k in range(len(self.levels) + 1))
+        stranger = next(
+            value for value in candidates if value not in self._cells and not self._is_marker(value)
+        )
+        return [*self.levels, *[stranger] * self.unseen, *[None] * self.missing]
 
     def beyond_binary(self) -> str | None:
         others = [level for level in self.levels if as_label(level) not in (0, 1)]
@@ -156,6 +251,18 @@ def as_label(value: Any) -> Any:
         return as_fraction(value)
     except ExactShapError:
         return value
+
+
+def _number(value: Any) -> float | None:
+    label = value if isinstance(value, float | np.floating) else as_label(value)
+    if isinstance(label, Fraction):
+        return to_float(label)
+    return float(label) if isinstance(label, float | np.floating) else None
+
+
+def all_words(levels: Iterable[Any]) -> bool:
+    """Whether every level is text that spells no number."""
+    return all(isinstance(as_label(level), str) for level in levels)
 
 
 Domain = Binary | Numeric | Categorical

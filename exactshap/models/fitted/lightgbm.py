@@ -1,0 +1,163 @@
+"""LightGBM's boosters and wrappers, read from the text that `save_model` writes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactshap.circuit.domains import Categorical, Numeric
+from exactshap.errors import ExactShapError, brief
+from exactshap.models.fitted import outputs
+from exactshap.models.fitted.ensemble import Fitted, Trees, assemble, reading
+from exactshap.models.fitted.lightgbm_levels import levels_by_feature
+from exactshap.models.fitted.outputs import Output
+
+_ZERO = float(np.float32(1e-35))
+"""LightGBM reads every value from -_ZERO to _ZERO as 0."""
+
+_NONE_MISSING, _ZERO_MISSING = 0, 1  # in the third mode, NaN is missing
+_DIRECT = {"regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg"}
+
+_Block = dict[str, str]
+
+
+def read_object(model: Any, output: int | None) -> Fitted:
+    name = type(model).__name__
+    if hasattr(model, "fit") and not hasattr(model, "booster_"):
+        raise ExactShapError(f"this {name} is not fitted: call its fit method first")
+    if not hasattr(type(booster := getattr(model, "booster_", model)), "dump_model"):
+        raise ExactShapError(f"LightGBM's {name} is not a single model: give a Booster or an estimator")
+    classes = model.classes_ if hasattr(type(model), "classes_") else None
+    return read_text(booster.model_to_string(), output, classes)  # like predict, it stops at the best round
+
+
+def read_text(text: str, output: int | None, classes: Sequence[Any] | None = None) -> Fitted:
+    with reading("LightGBM"):
+        body, ended, tail = text.partition("\nend of trees")
+        if not ended or ("\nparameters:" in tail and "\nend of parameters" not in tail):
+            raise ValueError("it ends early")
+        header, *blocks = (_block(part) for part in body.split("\nTree="))
+        count = int(header["num_tree_per_iteration"])
+        listed = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(blocks)
+        if not 0 < count <= max(len(blocks), 10_000) or len(blocks) % count or listed != len(blocks):
+            raise ValueError("some trees are absent")
+        chosen = _output(header.get("objective", ""), count, classes, output)
+        blocks = blocks[chosen.column :: count]
+        if any(block.get("is_linear", "0") != "0" for block in blocks):
+            raise ExactShapError(
+                "this model has linear leaves, which are not constants: fit it with linear_tree=False"
+            )
+        names = header["feature_names"].split(" ")
+        trees, modes = _trees(blocks)
+        domains = _domains(names, header["feature_infos"].split(), tail, trees, modes)
+        weights = [Fraction(1, len(blocks)) for _ in blocks] if "average_output" in header else None
+        named = names != [f"Column_{k}" for k in range(len(names))]
+        return assemble(trees, names if named else None, domains, chosen, weights)
+
+
+def _block(text: str) -> _Block:
+    return {key: value for key, _, value in (line.strip().partition("=") for line in text.split("\n"))}
+
+
+def _output(objective: str, count: int, classes: Sequence[Any] | None, output: int | None) -> Output:
+    if classes is not None or objective.startswith(("binary", "multiclass")):
+        return outputs.of_margins(range(max(count, 2)) if classes is None else classes, count, output)
+    return outputs.of_targets("prediction" if objective in _DIRECT else "raw margin", count, output)
+
+
+def _trees(blocks: Sequence[_Block]) -> tuple[Trees, np.ndarray]:
+    """The trees, with the codes that go left where `categories` will hold cells, and each node's missing mode.
+
+    A tree numbers its splits from 0 and its leaves from -1 downwards. Here the leaves follow the splits.
+    """
+    leaves = np.array([int(block["num_leaves"]) for block in blocks], dtype=np.int64)
+
+    def joined(key: str, dtype: type, counts: np.ndarray) -> np.ndarray:
+        words = [block.get(key, "").split() for block in blocks]
+        if [len(line) for line in words] != counts.tolist():
+            raise ValueError(f"a tree's {key} has the wrong length")
+        return np.array([word for line in words for word in line], dtype=dtype)
+
+    leaf_values = joined("leaf_value", float, leaves)
+    sizes = 2 * leaves - 1
+    tree = np.repeat(np.arange(len(blocks)), sizes)
+    split_count = (leaves - 1)[tree]
+    splits = np.arange(len(tree)) - (np.cumsum(sizes) - sizes)[tree] < split_count
+
+    def of_splits(key: str, dtype: type) -> np.ndarray:
+        column: np.ndarray = np.zeros(len(tree), dtype=dtype)
+        column[splits] = joined(key, dtype, leaves - 1)
+        return column
+
+    left, right = (
+        np.where(splits, np.where(child < 0, split_count + ~child, child), -1)
+        for child in (of_splits("left_child", int), of_splits("right_child", int))
+    )
+    value = np.zeros(len(tree))
+    value[~splits] = leaf_values
+    threshold, flags = of_splits("threshold", float), of_splits("decision_type", int)
+    categorical = flags & 1 == 1
+    modes = np.where(splits & ~categorical, flags >> 2 & 3, -1)
+    missing_left = np.where(modes == _NONE_MISSING, threshold >= 0, flags & 2 == 2) & ~categorical
+    zero_left = (threshold >= 0) & (modes != _ZERO_MISSING)
+    cut = np.where(abs(threshold) <= _ZERO, np.where(zero_left, _ZERO, np.nextafter(-_ZERO, -1)), threshold)
+
+    categories: dict[int, Any] = {}
+    for k in np.unique(tree[categorical]).tolist():
+        words = np.array(blocks[k]["cat_threshold"].split(), dtype="<u4")
+        bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+        ends = [32 * int(word) for word in blocks[k]["cat_boundaries"].split()]
+        first = int(np.searchsorted(tree, k))
+        for node in (first + np.flatnonzero(categorical[first : first + sizes[k]])).tolist():
+            at = int(threshold[node])
+            categories[node] = np.flatnonzero(bits[ends[at] : ends[at + 1]]).tolist()
+    return Trees(
+        sizes, left, right, value, of_splits("split_feature", int), cut, missing_left, categories
+    ), modes
+
+
+def _domains(
+    names: Sequence[str], ranges: Sequence[str], tail: str, trees: Trees, modes: np.ndarray
+) -> list[Numeric | Categorical]:
+    """Each feature's domain. Fills `trees.categories` with cells. Unseen and missing categories go right."""
+    domains: list[Numeric | Categorical] = [Numeric(np.empty(0), missing=True)] * len(names)
+    for j in np.unique(trees.feature[modes == _ZERO_MISSING]).tolist():
+        if (modes[(trees.feature == j) & (trees.left >= 0)] != _ZERO_MISSING).any():
+            raise ExactShapError(
+                f"only some trees read a zero of {brief(names[j])} as missing: fit the model in one run"
+            )
+        domains[j] = Numeric(np.empty(0), missing=True, marker=(-_ZERO, _ZERO))
+
+    listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail, re.MULTILINE)
+    declared = {int(j) for j in listed[1].split(",")} if listed else set()
+    declared |= {j for j, text in enumerate(ranges) if text != "none" and not text.startswith("[")}
+    declared |= {int(trees.feature[node]) for node in trees.categories}
+    saved = tail.partition("\npandas_categorical:")[2].strip()
+    levels = levels_by_feature(json.loads(saved or "null") or [], ranges, declared)
+    for j in declared | levels.keys():
+        nodes = np.flatnonzero((trees.feature == j) & (trees.left >= 0)).tolist()
+        if j in levels:
+            domains[j] = Categorical.coded(levels[j], "truncated", unseen=True)
+            codes: Sequence[int] = range(len(levels[j]))
+        else:
+            codes = sorted({code for node in nodes for code in trees.categories[node]})
+            domains[j] = Categorical(tuple(codes), unseen=True, missing=True, codes="truncated")
+        for node in nodes:
+            trees.categories[node] = _cells_right(trees, node, codes, modes[node])
+    return domains
+
+
+def _cells_right(trees: Trees, node: int, codes: Sequence[int], mode: int) -> list[int]:
+    if node in trees.categories:
+        left = set(trees.categories[node])
+        return [cell for cell, code in enumerate([*codes, None]) if code not in left]
+    # An ordered category is compared by its code, and an unseen one is missing.
+    goes_left = np.append(np.array(codes) <= trees.cut[node], trees.missing_left[node])
+    if mode == _ZERO_MISSING:
+        goes_left[0] = trees.missing_left[node]
+    return np.flatnonzero(~goes_left).tolist()
