@@ -30,9 +30,13 @@ def match(names: Collection[str], naming: Naming, features: Sequence[str], what:
             )
         return list(names)
     given = set(names)
-    missing = [feature for feature in features if feature not in given]
+    found = list(features)
+    if not given.issuperset(features):  # LightGBM writes a name's spaces as underscores
+        spaced = {name.replace(" ", "_"): name for name in given.difference(features)}
+        found = [feature if feature in given else spaced.get(feature, feature) for feature in features]
+    missing = [name for name in found if name not in given]
     if missing or (naming is Naming.TYPED and len(given) > len(features)):
-        known = set(features)
+        known = set(found)
         unknown = [name for name in names if name not in known]
         if not missing:
             raise ExactShapError(
@@ -40,7 +44,7 @@ def match(names: Collection[str], naming: Naming, features: Sequence[str], what:
             )
         instead = f"; it has {listing(unknown)}, which the model does not" if unknown else ""
         raise ExactShapError(f"{what} lacks the model's feature {listing(missing)}{instead}")
-    return list(features)
+    return found
 
 
 def position(name: str, features: Sequence[str]) -> int:
@@ -85,6 +89,13 @@ class Table:
         """Read a mapping, a Series, a sequence, a 2-D array, a list of mappings or a data frame."""
         if isinstance(rows, Table):
             return rows
+        if hasattr(rows, "column_names"):
+            names = distinct(rows.column_names, "the table")
+            return cls._labelled(
+                list(names), names, list(map(arrow_column, rows.columns)), len(rows), single=False
+            )
+        if hasattr(rows, "collect_schema") and not hasattr(rows, "to_numpy"):
+            raise ExactShapError("this frame is lazy: call its collect method first")
         if hasattr(rows, "columns"):
             names = distinct([str(label) for label in rows.columns], "the table")
             columns = [_column(rows[label].to_numpy()) for label in rows.columns]
@@ -99,7 +110,12 @@ class Table:
             if any(row.keys() != rows[0].keys() for row in rows):
                 raise ExactShapError("every row must name the same features")
             return cls._from_mapping({name: [row[name] for row in rows] for name in rows[0]})
-        return cls._from_array(rows.toarray() if hasattr(rows, "toarray") else rows)
+        if hasattr(rows, "toarray"):
+            raise ExactShapError(
+                "a sparse matrix's absent entries are zeros to scikit-learn and LightGBM, but missing to XGBoost: "
+                "give a dense array, with 0 or NaN for them"
+            )
+        return cls._from_array(rows)
 
     @classmethod
     def _labelled(
@@ -143,6 +159,13 @@ class Table:
         """One row, as an entity."""
         cells = {name: column[index : index + 1] for name, column in self.columns.items()}
         return Table(cells, self.naming, 1, True)
+
+
+def arrow_column(column: Any) -> np.ndarray:
+    """A column of a pyarrow table."""
+    if hasattr(column.type, "index_type"):
+        column = column.cast(column.type.value_type)
+    return _column(column.to_numpy(zero_copy_only=False))
 
 
 def _column(cells: Any) -> np.ndarray:
