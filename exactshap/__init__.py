@@ -8,6 +8,7 @@ from exactshap.models.boolean.text import from_formula
 from exactshap.models.load import load
 from exactshap.models.trees import from_tree
 from exactshap.models.truth_tables import from_truth_table
+from exactshap.polynomials import factored, shap_polynomial, to_latex
 from exactshap.questions import (
     dominates,
     is_ambiguous,
@@ -37,6 +38,7 @@ __all__ = [
     "Ranking",
     "Verdict",
     "dominates",
+    "factored",
     "from_formula",
     "from_tree",
     "from_truth_table",
@@ -46,6 +48,8 @@ __all__ = [
     "ranking",
     "reaches",
     "shap_intervals",
+    "shap_polynomial",
     "shap_values",
     "stability_radius",
+    "to_latex",
 ]

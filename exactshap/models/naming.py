@@ -4,13 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactshap.circuit import Circuit, Domain
 from exactshap.errors import ExactShapError, brief, listing
-from exactshap.rows import distinct
+from exactshap.models.lines import numbered
+from exactshap.rows import distinct, unnamed
+
+
+class Source(NamedTuple):
+    """A circuit, with what `load` must know of where it came from."""
+
+    circuit: Circuit
+    named: bool | None = True
+    """Whether the source named its inputs, or None if that is no longer known."""
+    spare: Domain | None = None
+    """The domain of further features, if the source cannot list the inputs that it ignores."""
+    has_outputs: bool = False
+    """Whether its reader has seen to the `output` argument."""
+
+    @classmethod
+    def of(cls, circuit: Circuit) -> Source:
+        """A circuit that was loaded before."""
+        count = len(circuit.features)
+        default = circuit.features in (unnamed(count), tuple(numbered(count)))
+        return cls(circuit, None if default else True)
 
 
 def feature_names(features: Any) -> tuple[str, ...]:
@@ -28,12 +48,12 @@ def feature_names(features: Any) -> tuple[str, ...]:
 def arrange(circuit: Circuit, features: Any, *, named: bool = True, spare: Domain | None = None) -> Circuit:
     """The circuit over `features`, if they are given.
 
-    Inputs are matched by name if they are `named`, and otherwise by position. A source that cannot list the
-    inputs that it ignores gives a `spare` domain for the further features.
+    Inputs are matched by name if they are `named`, and otherwise by position. Further features are taken only
+    if there is a `spare` domain for them.
     """
-    if features is None:
+    names, count = circuit.features if features is None else feature_names(features), len(circuit.features)
+    if names == circuit.features:
         return circuit
-    names, count = feature_names(features), len(circuit.features)
     if named:
         position = {name: j for j, name in enumerate(names)}
         own = set(circuit.features)

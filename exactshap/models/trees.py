@@ -14,7 +14,7 @@ from exactshap.models.naming import arrange
 from exactshap.rationals import as_fraction
 from exactshap.rows import is_missing
 
-_ANY_VALUE = Categorical((), unseen=True, missing=True)
+ANY_VALUE = Categorical((), unseen=True, missing=True)
 _FORMS = "a split has 'feature', then 'low' and 'high' with an optional 'threshold', or else 'branches'"
 
 _Path = tuple[Any, ...]  # () at the root, and below it (the parent's path, the step from there)
@@ -64,7 +64,7 @@ def from_tree(tree: Any, features: Any = None) -> Circuit:
             node[key] = builder.decision(j, children[0], children[1], above)
         else:
             node[key] = builder.decision(j, children[0], children[1])
-    return arrange(builder.build(node[id(tree)]), features, spare=_ANY_VALUE)
+    return arrange(builder.build(node[id(tree)]), features, spare=ANY_VALUE)
 
 
 def _walk(tree: Any) -> tuple[dict[int, _Split], dict[int, Fraction], dict[int, None]]:

@@ -1,0 +1,61 @@
+"""Models in JSON's types, whether from a file or typed in Python."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from exactshap import exact_json
+from exactshap.circuit import Binary, storage
+from exactshap.errors import ExactShapError, listing
+from exactshap.models import fitted
+from exactshap.models.boolean.text import from_formula
+from exactshap.models.naming import Source
+from exactshap.models.trees import ANY_VALUE, from_tree
+from exactshap.models.truth_tables import from_truth_table
+
+
+def read_json(text: str, output: int | None) -> Source:
+    """A program's JSON is parsed quickly, and a person's with exact decimals and at any depth."""
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise exact_json.invalid(error) from None
+    except (RecursionError, ValueError):
+        document = None
+    return _saved(document, output) or _typed(exact_json.parse(text))
+
+
+def read_document(document: Any, output: int | None) -> Source:
+    return _saved(document, output) or _typed(document)
+
+
+def _saved(document: Any, output: int | None) -> Source | None:
+    for part in (document, document.get("model") if isinstance(document, dict) else None):
+        if storage.is_document(part):
+            return Source.of(storage.from_document(part))
+    found = fitted.read_document(document, output)
+    return Source(*found, has_outputs=True) if found else None
+
+
+def _typed(document: Any) -> Source:
+    keys = set(document) if isinstance(document, Mapping) else set()
+    if keys & {"tree", "formula", "accepted"}:
+        if len(keys - {"features"}) > 1:
+            raise ExactShapError(
+                f"expected 'features' and one of 'tree', 'formula' and 'accepted', but found {listing(document)}"
+            )
+        features = document.get("features")
+        if "accepted" in keys:
+            return Source(from_truth_table(features, document["accepted"]))
+        if "formula" in keys:
+            return Source(from_formula(document["formula"], features), spare=Binary())
+        return Source(from_tree(document["tree"], features), spare=ANY_VALUE)
+    tree_like = any(str(key).strip().lower() in ("feature", "low", "high", "branches") for key in keys)
+    if isinstance(document, Mapping | list) and not tree_like:
+        raise ExactShapError(
+            "this is not a model, which is a saved circuit, an XGBoost model, a tree with 'feature' at its root, "
+            "or a mapping with 'tree', 'formula' or 'accepted'"
+        )
+    return Source(from_tree(document), spare=ANY_VALUE)

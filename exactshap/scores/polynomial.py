@@ -1,0 +1,212 @@
+"""A feature's SHAP score as an explicit polynomial in the probabilities of the features' states.
+
+Slide each marginal from the entity (s = 0) to its own law (s = 1). A literal is then its truth at the entity,
+plus s times the signed probabilities of the states that would change it. The score of feature i is minus the
+integral over s of the part of the output that holds i's probabilities, with i's own factor s left out.
+Only that part, and the gates that multiply it, are expanded.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactshap.circuit import Circuit
+from exactshap.circuit.lowering import Lowered
+from exactshap.errors import LimitError
+
+MAX_TERMS = 250_000
+"""The most terms in a score, or in any part of its expansion."""
+MAX_BYTES = 400_000_000
+"""The most memory that the parts hold at once. A term takes a byte for each symbol, and its coefficient."""
+MAX_WORK = 2_000_000_000
+"""The most bytes of terms that are made in all."""
+
+
+class Scaled(NamedTuple):
+    """A flint polynomial with integer coefficients, over one shared denominator."""
+
+    top: Any
+    bottom: int
+
+
+class Score(NamedTuple):
+    """Variable k of the polynomial is the probability of `symbols[k]`: a feature, and a state but the first."""
+
+    polynomial: Scaled
+    symbols: list[tuple[int, int]]
+
+
+def expand_score(
+    circuit: Circuit, entity: np.ndarray, feature: int, states: Callable[[int], np.ndarray]
+) -> Score:
+    """The score for an entity's cells. `states` gives the cell of each state of a feature that matters."""
+    lowered = circuit.lowered
+    plan = _plan(lowered, feature)
+    first_literal = len(lowered.constants)
+    literals = [slot - first_literal for slot, _ in plan if first_literal <= slot < lowered.gates.inputs]
+    cells = {j: states(j) for j in np.unique(lowered.literals.feature[literals]).tolist()}
+    variables = _Variables(cells, entity)
+    ring = _Ring(len(variables.symbols))
+
+    held = lowered.literals.holding(entity)
+    uses = Counter(part for products in plan.values() for pair in products for part in pair)
+    made: dict[_Part, Scaled] = {}
+    for part, products in plan.items():
+        slot, varying = part
+        if slot < first_literal:
+            number = lowered.constants[slot]
+            result = Scaled(ring.context.constant(number.numerator), number.denominator)
+        elif slot < lowered.gates.inputs:
+            k = slot - first_literal
+            j = int(lowered.literals.feature[k])
+            inside = np.searchsorted(lowered.literals.bounds_of(k), cells[j], side="right") % 2 == 1
+            changing = ring.total(variables.of_state[j][inside != held[k]])
+            shift = -changing if held[k] else changing
+            slid = ring.context.constant(0) if j == feature else shift * ring.slide
+            result = Scaled(shift if varying else slid + int(held[k]), 1)
+        else:
+            result = ring.sum(ring.product(made[a], made[b]) for a, b in products)
+        made[part] = ring.keep(result)
+        for operand in (operand for pair in products for operand in pair):
+            uses[operand] -= 1
+            if not uses[operand]:
+                ring.release(made.pop(operand))
+
+    score = ring.integral(made.get((lowered.gates.slots - 1, True), Scaled(ring.context.constant(0), 1)))
+    for own in variables.of_state.values():
+        if own[0] >= 0:  # the first state takes what the others leave
+            score = ring.substitute(score, int(own[0]), 1 - ring.total(variables.others[int(own[0])]))
+    return Score(Scaled(-score.top, score.bottom), variables.symbols)
+
+
+_Part = tuple[int, bool]  # a slot's terms that vary with the feature (True), or its terms that do not
+
+
+def _plan(lowered: Lowered, feature: int) -> dict[_Part, list[tuple[_Part, _Part]]]:
+    """The parts that the score needs, each after its operands and with the products that it sums."""
+    inputs = lowered.gates.inputs
+    start, left, right = (array.tolist() for array in lowered.gates[1:])
+    varies = [False] * len(lowered.constants) + (lowered.literals.feature == feature).tolist()
+    for g in range(len(start) - 1):
+        varies.append(any(varies[left[e]] or varies[right[e]] for e in range(start[g], start[g + 1])))
+
+    plan: dict[_Part, list[tuple[_Part, _Part]]] = {}
+    needed = {(len(varies) - 1, True)} if varies[-1] else set()
+    for slot in reversed(range(len(varies))):
+        for varying in (True, False):
+            if (slot, varying) in needed:
+                edges = range(start[slot - inputs], start[slot - inputs + 1]) if slot >= inputs else ()
+                plan[slot, varying] = products = [
+                    ((left[e], varying and varies[left[e]]), (right[e], varying and varies[right[e]]))
+                    for e in edges
+                    if not varying or varies[left[e]] or varies[right[e]]
+                ]
+                needed.update(*products)
+    return dict(reversed(plan.items()))
+
+
+class _Variables:
+    """A variable for each state but the first.
+
+    Until the end the first state needs one too, unless the entity is in it. It borrows that of the entity's
+    state, which no literal uses, and failing that has one of its own.
+    """
+
+    def __init__(self, cells: dict[int, np.ndarray], entity: np.ndarray) -> None:
+        self.symbols: list[tuple[int, int]] = []
+        self.of_state: dict[int, np.ndarray] = {}
+        self.others: dict[int, range] = {}
+        for j, own in cells.items():
+            others = range(len(self.symbols), len(self.symbols) + len(own) - 1)
+            self.symbols += [(j, state) for state in range(1, len(own))]
+            self.of_state[j] = variable = np.array([-1, *others])
+            if (at_entity := own == entity[j]).any():
+                variable[0] = variable[at_entity.argmax()]
+            else:
+                variable[0] = len(self.symbols)
+                self.symbols.append((j, 0))
+            self.others[int(variable[0])] = others
+
+
+class _Ring:
+    """Arithmetic that refuses to pass the limits."""
+
+    def __init__(self, variables: int) -> None:
+        from flint import fmpz_mpoly_ctx
+
+        self.context = fmpz_mpoly_ctx.get(("v", variables + 1), "lex")
+        self.variables = variables
+        self.slide = self.context.gen(variables)
+        self.held = self.work = 0
+
+    def total(self, variables: Sequence[int] | np.ndarray) -> Any:
+        return self.sum(Scaled(self.context.gen(int(k)), 1) for k in variables).top
+
+    def product(self, a: Scaled, b: Scaled) -> Scaled:
+        """Factors share no symbol, so the product's size is known beforehand."""
+        bottom = a.bottom * b.bottom
+        self._admit(len(a.top) * len(b.top), bottom)
+        return Scaled(a.top * b.top, bottom)
+
+    def sum(self, terms: Iterable[Scaled]) -> Scaled:
+        """Adds parts of like size first, so that a long sum is not quadratic."""
+        stack: list[Scaled] = []
+        for term in terms:
+            while stack and len(stack[-1].top) <= 2 * len(term.top):
+                term = self._add(stack.pop(), term)
+            stack.append(term)
+        while len(stack) > 1:
+            stack.append(self._add(stack.pop(), stack.pop()))
+        return stack[0] if stack else Scaled(self.context.constant(0), 1)
+
+    def integral(self, part: Scaled) -> Scaled:
+        """Over the slide, from 0 to 1."""
+        scale, top = part.top.integral(self.variables)
+        return Scaled(top.subs({self.variables: 1}), part.bottom * int(scale))
+
+    def substitute(self, part: Scaled, variable: int, value: Any) -> Scaled:
+        """The polynomial is linear in the variable."""
+        slope = Scaled(part.top.derivative(variable), part.bottom)
+        rest = Scaled(part.top - slope.top * self.context.gen(variable), part.bottom)
+        return self._add(rest, self.product(slope, Scaled(value, 1))) if slope.top else part
+
+    def keep(self, part: Scaled) -> Scaled:
+        self.held += self._bytes(len(part.top), part.bottom)
+        return part
+
+    def release(self, part: Scaled) -> None:
+        self.held -= self._bytes(len(part.top), part.bottom)
+
+    def _add(self, a: Scaled, b: Scaled) -> Scaled:
+        if a.bottom == b.bottom:
+            result = Scaled(a.top + b.top, a.bottom)
+        else:
+            bottom = math.lcm(a.bottom, b.bottom)
+            result = Scaled(a.top * (bottom // a.bottom) + b.top * (bottom // b.bottom), bottom)
+        self._admit(len(result.top), result.bottom)
+        return result
+
+    def _bytes(self, terms: int, bottom: int) -> int:
+        return terms * (self.variables + 16 + bottom.bit_length() // 8)
+
+    def _admit(self, terms: int, bottom: int) -> None:
+        size = self._bytes(terms, bottom)
+        self.work += size
+        if terms > MAX_TERMS:
+            raise _too_large(f"{MAX_TERMS:,} terms")
+        if self.held + 2 * size > MAX_BYTES:
+            raise _too_large(f"{MAX_BYTES // 10**6:,} MB of terms at once")
+        if self.work > MAX_WORK:
+            raise _too_large(f"{MAX_WORK // 10**6:,} MB of terms in all")
+
+
+def _too_large(limit: str) -> LimitError:
+    return LimitError(
+        f"expanding this polynomial takes more than {limit}: "
+        "exact values, intervals and decisions need no expansion, and still work"
+    )
