@@ -1,0 +1,1 @@
+"""Linear-Gaussian causal models, their closed forms, and sampling from them."""

@@ -1,0 +1,82 @@
+"""Causal models from files."""
+
+from __future__ import annotations
+
+import json
+import os
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from exactshap.causal.game import CausalModel
+from exactshap.causal.gaussian.scm import LinearSCM
+from exactshap.errors import ExactShapError, brief, listing
+from exactshap.files import PathLike, read_text
+from exactshap.rationals import as_fraction
+from exactshap.rows import distinct
+
+INTERCEPT = "(Intercept)"
+
+
+def load(path: PathLike) -> CausalModel:
+    """A causal model from a file: a linear-Gaussian network in the JSON of bnlearn and pgmpy."""
+    if not isinstance(path, str | os.PathLike):
+        raise ExactShapError(
+            f"a causal model is a LinearSCM, a ChainGraph or a file's path, not {brief(path)}"
+        )
+    text = read_text(path)
+    try:
+        return _linear_gaussian(text)
+    except ExactShapError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def as_causal_model(source: Any) -> CausalModel:
+    return source if isinstance(source, CausalModel) else load(source)
+
+
+def _linear_gaussian(text: str) -> LinearSCM:
+    try:
+        document = json.loads(text, parse_float=Decimal, object_pairs_hook=_unique_keys)
+    except (ValueError, RecursionError, ArithmeticError) as error:
+        raise ExactShapError(f"this is not valid JSON: {error}") from None
+    tables = _field(document, "cpds", dict, "the network")
+    nodes = [str(node) for node in _field(document, "nodes", list, "the network")]
+    if odd := sorted(set(nodes) ^ set(tables)):
+        raise ExactShapError(f"{listing(odd)} must be in both 'nodes' and 'cpds'")
+    edges, intercepts, variances = {}, {}, {}
+    for node, table in tables.items():
+        given = _field(table, "coefficients", dict, f"node {brief(node)}")
+        weights = {name: _number(cell, f"a coefficient of {brief(node)}") for name, cell in given.items()}
+        if INTERCEPT not in weights:
+            raise ExactShapError(f"node {brief(node)} lacks the coefficient {INTERCEPT!r}")
+        intercepts[node] = weights.pop(INTERCEPT)
+        variances[node] = _number(table.get("variance"), f"the variance of {brief(node)}")
+        parents = _field(table, "parents", list, f"node {brief(node)}") if "parents" in table else weights
+        if odd := sorted(set(map(str, parents)) ^ set(weights)):
+            raise ExactShapError(
+                f"node {brief(node)} must have {listing(odd)} as both parent and coefficient"
+            )
+        edges |= {(parent, node): weight for parent, weight in weights.items()}
+    if "arcs" in document:
+        listed = _field(document, "arcs", list, "the network")
+        arcs = {tuple(map(str, arc)) if isinstance(arc, list) else (str(arc),) for arc in listed}
+        if unmatched := sorted(arcs ^ set(edges)):
+            raise ExactShapError(f"the arc {listing(unmatched)} must be in both 'arcs' and the coefficients")
+    return LinearSCM.from_intercepts(edges, nodes, intercepts, variances)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    distinct([key for key, _ in pairs], "an object")
+    return dict(pairs)
+
+
+def _field(holder: Any, key: str, kind: type, what: str) -> Any:
+    if not isinstance(holder, dict) or not isinstance(holder.get(key), kind):
+        raise ExactShapError(f"{what} needs {key!r}, as {'a list' if kind is list else 'an object'}")
+    return holder[key]
+
+
+def _number(cell: Any, what: str) -> Fraction:
+    """R writes a number as a list of one."""
+    return as_fraction(cell[0] if isinstance(cell, list) and len(cell) == 1 else cell, what)

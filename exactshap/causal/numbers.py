@@ -1,0 +1,138 @@
+"""The number systems of causal values. Each closed form is written once, on arrays in any of them."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import flint
+import numpy as np
+
+from exactshap.errors import ExactShapError, brief
+from exactshap.gates.arithmetic import gauss_lanes
+from exactshap.rationals import as_fraction, to_float
+from exactshap.rows import is_missing
+
+
+def is_formula(value: Any) -> bool:
+    """Whether this is a sympy expression. Asking does not import sympy."""
+    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Expr)
+
+
+def read_number(value: Any, what: str) -> Any:
+    """A user's number as a finite float, a Fraction, or a sympy expression that is not a rational number."""
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if is_formula(value) and not value.is_Number:
+        from sympy import S
+
+        if value.has(S.NaN, S.Infinity, S.NegativeInfinity, S.ComplexInfinity, S.ImaginaryUnit):
+            raise ExactShapError(f"{what} must be real and finite, not {brief(value)}")
+        return value
+    if np.ndim(value) == 0 and is_missing(value):
+        raise ExactShapError(f"{what} is missing: give it a number")
+    return as_fraction(value, what)
+
+
+class Arithmetic:
+    """Floats. Subclasses are exact, and hold their numbers in arrays of objects."""
+
+    name = "floats"
+    exact = False
+    most_interacting = 20
+    """The most features whose subsets a linear closed form goes through."""
+    most_coalitions = 1 << 16
+    """The most coalitions whose worth is found one by one."""
+
+    def array(self, numbers: Any) -> np.ndarray:
+        """An array in this system, from integers or from what `read_number` gives."""
+        try:
+            return np.asarray(numbers, dtype=np.float64)
+        except OverflowError as error:
+            raise ExactShapError("a number is too large for floats: pass exact=True") from error
+
+    def ratios(self, tops: np.ndarray, bottom: int) -> np.ndarray:
+        """Integers of any size over one denominator."""
+        return self.array(tops / bottom)
+
+    def result(self, array: np.ndarray) -> np.ndarray:
+        """An array as users get it."""
+        if not (math.isfinite(array.sum()) or np.isfinite(array).all()):
+            raise ExactShapError("the values overflow floats: rescale the features, or pass exact=True")
+        return array
+
+    def zeros(self, *shape: int) -> np.ndarray:
+        return np.full(shape, self.array([0])[0]) if self.exact else np.zeros(shape)
+
+    def identity(self, size: int) -> np.ndarray:
+        matrix = self.zeros(size, size)
+        np.fill_diagonal(matrix, self.array([1]))
+        return matrix
+
+    def quadrature(self, degree: int) -> tuple[np.ndarray, np.ndarray]:
+        """Nodes and weights that integrate polynomials of this degree over [0, 1]."""
+        lanes = gauss_lanes(degree)
+        return lanes.t, lanes.weight
+
+
+class Exact(Arithmetic):
+    """Rationals: flint's within, and Fractions in results."""
+
+    name = "exact rationals"
+    exact = True
+    most_interacting = 12
+    most_coalitions = 1 << 12
+
+    def array(self, numbers: Any) -> np.ndarray:
+        return _each(self._number, np.asarray(numbers, dtype=object))
+
+    def ratios(self, tops: np.ndarray, bottom: int) -> np.ndarray:
+        return self.array(tops) / self.array([bottom])
+
+    def result(self, array: np.ndarray) -> np.ndarray:
+        return _each(self._result, array)
+
+    def quadrature(self, degree: int) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes are 0, 1, …: each weight is the integral of its node's Lagrange polynomial."""
+        factors = [flint.fmpq_poly([-node, 1]) for node in range(degree + 1)]
+        vanishing = math.prod(factors[1:], start=factors[0])
+        bases = [vanishing // factor for factor in factors]
+        weights = [basis.integral()(1) / basis(node) for node, basis in enumerate(bases)]
+        return self.array(range(degree + 1)), self.array([_fraction(weight) for weight in weights])
+
+    def _number(self, number: Any) -> Any:
+        exact = number if isinstance(number, int | Fraction) else as_fraction(number)
+        return flint.fmpq(exact.numerator, exact.denominator)
+
+    def _result(self, number: Any) -> Any:
+        return _fraction(number)
+
+
+def arithmetic_for(inputs: Iterable[np.ndarray], exact: bool) -> Arithmetic:
+    """Symbols if any input holds one, and otherwise rationals or floats."""
+    formulas = {cell for array in inputs if array.dtype == object for cell in array.flat if is_formula(cell)}
+    if formulas and (exact or any(formula.free_symbols for formula in formulas)):
+        from exactshap.causal.symbols import Symbolic
+
+        return Symbolic(formulas)
+    return Exact() if exact else Arithmetic()
+
+
+def nearest_floats(numbers: np.ndarray) -> np.ndarray | None:
+    """Numbers from `read_number` as floats, or None if one has a symbol."""
+    if numbers.dtype != object:
+        return numbers
+    if any(is_formula(cell) and cell.free_symbols for cell in numbers.flat):
+        return None
+    return _each(lambda n: to_float(n) if isinstance(n, Fraction) else float(n), numbers).astype(np.float64)
+
+
+def _fraction(number: Any) -> Fraction:
+    return Fraction(int(number.numerator), int(number.denominator))
+
+
+def _each(function: Any, array: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(function, array.flat), dtype=object, count=array.size).reshape(array.shape)

@@ -1,0 +1,123 @@
+"""What causal questions return."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactshap.report import Report, shown
+from exactshap.scores.explanation import Explanation
+
+
+class Parts(NamedTuple):
+    """The split of equation 5, with the standard error of each part."""
+
+    direct: np.ndarray
+    indirect: np.ndarray
+    direct_stderr: np.ndarray
+    indirect_stderr: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CausalExplanation(Explanation):
+    """Shapley values under a causal model: floats, Fractions or sympy expressions.
+
+    The direct and indirect parts are computed when first read. The table and the JSON of a sampled result
+    leave them out until then.
+    """
+
+    variant: str
+    """Such as "asymmetric causal"."""
+    stderr: np.ndarray
+    """The standard error of each value, which is 0 for a closed form."""
+    base_stderr: float
+    samples: int
+    """The number of draws for each coalition, which is 0 for a closed form."""
+    split: Callable[[], Parts]
+
+    @cached_property
+    def parts(self) -> Parts:
+        return self.split()
+
+    @property
+    def direct(self) -> np.ndarray:
+        """What each feature adds as an input of the model."""
+        return self.parts.direct
+
+    @property
+    def indirect(self) -> np.ndarray:
+        """What each feature adds by moving the other features."""
+        return self.parts.indirect
+
+    @property
+    def direct_stderr(self) -> np.ndarray:
+        return self.parts.direct_stderr
+
+    @property
+    def indirect_stderr(self) -> np.ndarray:
+        return self.parts.indirect_stderr
+
+    def title(self) -> str:
+        return (
+            f"{self.variant.capitalize()} Shapley values of the model's {self.output},"
+            f" from the base value {shown(self.base_value)}{_sampled(self.samples)}"
+        )
+
+    def table(self) -> dict[str, Any]:
+        """A line for each feature. Many rows get a line each, or one for each feature if they were sampled."""
+        if self.values.ndim == 1:
+            return super().table() | self._details()
+        if not self.samples:
+            return super().table()
+        rows, size = self.values.shape
+        columns = {
+            name: column.ravel() for name, column in ({"score": self.values} | self._details()).items()
+        }
+        return {"row": np.repeat(np.arange(rows), size), "feature": self.features * rows, **columns}
+
+    def fields(self) -> dict[str, Any]:
+        extra = {name: getattr(self, name) for name in ("variant", "samples", "base_stderr", "stderr")}
+        return super().fields() | extra | self._details()
+
+    def _details(self) -> dict[str, np.ndarray]:
+        if not self.samples:
+            return {"direct": self.direct, "indirect": self.indirect}
+        return {"stderr": self.stderr} | (self.parts._asdict() if "parts" in vars(self) else {})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Worth(Report):
+    """v(S): the mean output when a coalition takes the entity's values. It has an entry for each of many rows."""
+
+    coalition: tuple[str, ...]
+    value: Any
+    stderr: Any
+    output: str
+    conditioning: str
+    samples: int
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def title(self) -> str:
+        members = ", ".join(map(shown, self.coalition))
+        return (
+            f"{self.conditioning.capitalize()} worth of {{{members}}}"
+            f" for the model's {self.output}{_sampled(self.samples)}"
+        )
+
+    def table(self) -> dict[str, Any]:
+        values = np.atleast_1d(self.value)
+        errors = {"stderr": np.atleast_1d(self.stderr)} if self.samples else {}
+        return {"row": range(len(values)), "worth": values, **errors}
+
+    def fields(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def _sampled(samples: int) -> str:
+    return f", estimated from {samples:,} draws" if samples else ""
