@@ -1,7 +1,7 @@
 """Exact and symbolic Shapley explanations, and their range over uncertain distributions."""
 
 from exactshap.circuit import Circuit
-from exactshap.distributions import Box, Drift, Product
+from exactshap.distributions import Background, Box, Drift, Product
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.explain import shap_values
 from exactshap.models.boolean.text import from_formula
@@ -25,6 +25,7 @@ from exactshap.robustness.stability import Radius
 from exactshap.scores.explanation import Explanation
 
 __all__ = [
+    "Background",
     "Box",
     "Circuit",
     "Drift",

@@ -41,10 +41,15 @@ def load(source: Any, *, features: Any = None, output: int | None = None) -> Cir
     return arrange(found.circuit, names, named=named, spare=found.spare)
 
 
+def looks_like_formula(source: Any) -> bool:
+    """Whether a source is text with an operator in it, and names no file."""
+    return isinstance(source, str) and _FORMULA.search(source) is not None and not os.path.exists(source)
+
+
 def _read(source: Any, output: int | None) -> Source:
     if isinstance(source, Circuit):
         return Source.of(source)
-    if isinstance(source, str) and _FORMULA.search(source) and not os.path.exists(source):
+    if looks_like_formula(source):
         raise ExactShapError(f"there is no file {brief(source)}: for a formula, use exactshap.from_formula")
     if isinstance(source, str | os.PathLike):
         return read_file(Path(source), output)

@@ -1,0 +1,3 @@
+from exactshap.cli import main
+
+main()

@@ -1,0 +1,130 @@
+"""The commands about scores over a region."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+import exactshap as es
+from exactshap.cli import options
+from exactshap.cli.inputs import Inputs
+from exactshap.cli.output import emit
+from exactshap.errors import ExactShapError, brief
+from exactshap.report import shown
+
+QUESTIONS = {
+    "reaches": ("FEATURE", "THRESHOLD"),
+    "ambiguous": ("FEATURE",),
+    "irrelevant": ("FEATURE",),
+    "dominates": ("A", "B"),
+}
+
+_over_region = options.together(
+    options.entity_options, options.region_options, options.search_options, options.json_option
+)
+
+
+@click.command()
+@options.model_options
+@click.argument("wanted", nargs=-1, metavar="[FEATURE]...")
+@_over_region
+def intervals(
+    wanted: Sequence[str], method: str, time_limit: float | None, as_json: bool, **given: Any
+) -> None:
+    """Each feature's least and greatest score over a region."""
+    inputs = Inputs(**given)
+    result = es.shap_intervals(*_posed(inputs), features=wanted or None, method=method, time_limit=time_limit)
+    emit(result, as_json, settled=result.tight)
+
+
+@click.command(context_settings=options.NEGATIVE_NUMBERS)
+@options.model_options
+@click.argument("words", nargs=-1, metavar="[QUESTION]")
+@_over_region
+def decide(words: Sequence[str], method: str, time_limit: float | None, as_json: bool, **given: Any) -> None:
+    """Answer a yes-or-no question over a region, with a witness.
+
+    QUESTION is `reaches FEATURE THRESHOLD`, `ambiguous FEATURE`, `irrelevant FEATURE` or `dominates A B`.
+    A saved instance brings its own entity, box and question.
+    """
+    inputs = Inputs(**given)
+    problem, arguments = question(words, inputs)
+    asks: Sequence[Callable[..., es.Verdict]] = (es.reaches, es.is_ambiguous, es.is_irrelevant, es.dominates)
+    ask = dict(zip(QUESTIONS, asks, strict=True))[problem]
+    verdict = ask(*_posed(inputs), *arguments, method=method, time_limit=time_limit)
+    notes = [f"Witness {k}: {_abridged(witness)}" for k, witness in enumerate(verdict.witnesses, 1)]
+    emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+
+
+@click.command()
+@options.model_options
+@click.option("--by", type=click.Choice(["value", "magnitude"], case_sensitive=False), default="value")
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Name the features certainly in the top K.")
+@_over_region
+def rank(
+    by: str, top: int | None, method: str, time_limit: float | None, as_json: bool, **given: Any
+) -> None:
+    """The order of the features that holds throughout a region."""
+    result = es.ranking(*_posed(Inputs(**given)), by=by, method=method, time_limit=time_limit)
+    notes = [f"Certainly in the top {top}: {', '.join(map(shown, result.top(top))) or 'none'}"] if top else []
+    emit(result, as_json, settled=not result.undecided, notes=notes)
+
+
+@click.command()
+@options.model_options
+@click.argument("a")
+@click.argument("b", required=False)
+@options.entity_options
+@options.product_options
+@click.option("--tolerance", default="1e-6", show_default=True)
+@options.search_options
+@options.json_option
+def stability(
+    a: str, b: str | None, tolerance: str, method: str, time_limit: float | None, as_json: bool, **given: Any
+) -> None:
+    """How far the marginals may move before A's sign, or the order of A and B, can reverse."""
+    inputs = Inputs(**given)
+    posed = inputs.model, inputs.one_entity(), inputs.distribution()
+    radius = es.stability_radius(*posed, a, b, tolerance=tolerance, method=method, time_limit=time_limit)
+    if radius is None:
+        click.echo("null" if as_json else "It never reverses, at any radius.")
+    else:
+        notes = [f"Witness: {_abridged(radius.witness)}"] if radius.witness else []
+        emit(radius, as_json, settled=radius.tight, notes=notes)
+
+
+def question(words: Sequence[str], inputs: Inputs | None = None) -> tuple[str, list[Any]]:
+    """The problem and its arguments, as typed or else as a saved instance has them."""
+    if (
+        not words
+        and inputs is not None
+        and inputs.model
+        and isinstance(saved := inputs.saved.get("question"), dict)
+    ):
+        named = saved["features"] if isinstance(saved.get("features"), list) else []
+        words = [str(saved.get("problem")), *named, *filter(None, [saved.get("threshold")])]
+    if unknown := [word for word in words if str(word).startswith("--")]:
+        raise click.NoSuchOption(unknown[0])
+    problem = words[0].lower() if words else ""
+    if problem not in QUESTIONS or len(words) != 1 + len(QUESTIONS[problem]):
+        forms = ", ".join(f"'{name} {' '.join(needs)}'" for name, needs in QUESTIONS.items())
+        raise ExactShapError(
+            f"ask one of {forms}" + (f", not {brief(' '.join(map(str, words)))}" if words else "")
+        )
+    return problem, list(words[1:])
+
+
+def _posed(inputs: Inputs) -> tuple[Any, Any, Any]:
+    return inputs.model, inputs.one_entity(), inputs.region()
+
+
+def _abridged(witness: es.Product) -> str:
+    """A witness as --product takes it, if that is short."""
+    marginals = witness.to_dict()
+    if all(isinstance(marginal, str) for marginal in marginals.values()):
+        text = ",".join(f"{shown(name)}={marginal}" for name, marginal in marginals.items())
+        if len(text) <= 2000:
+            return text
+    return "too long to show here; --json has it"

@@ -1,0 +1,75 @@
+"""The commands about one model and one distribution."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import click
+
+import exactshap as es
+from exactshap.circuit.summary import Summary
+from exactshap.cli import options, specs
+from exactshap.cli.inputs import Inputs
+from exactshap.cli.output import emit
+from exactshap.errors import ExactShapError, brief
+
+
+@click.command()
+@options.model_options
+@options.json_option
+def info(as_json: bool, **given: Any) -> None:
+    """Check a model, and describe it and its features."""
+    emit(Summary(Inputs(**given).model), as_json)
+
+
+@click.command()
+@options.model_options
+@click.argument("feature")
+@options.entity_options
+@options.table_options
+@click.option(
+    "--states", multiple=True, metavar="NAME=A,B,…", help="The values of a feature that is not binary."
+)
+@click.option("--factored", is_flag=True, help="Print the factored view.")
+@click.option("--latex", is_flag=True, help="Print LaTeX.")
+@options.json_option
+def polynomial(
+    feature: str, states: list[str], factored: bool, latex: bool, as_json: bool, **given: Any
+) -> None:
+    """A feature's score as a polynomial in the marginals."""
+    inputs = Inputs(**given)
+    values = dict(_states(text, inputs.model) for text in states)
+    score = es.shap_polynomial(inputs.model, inputs.one_entity(), feature, states=values or None)
+    score = es.factored(score) if factored else score
+    if as_json:
+        fields = {"feature": feature, "polynomial": str(score), "latex": es.to_latex(score)}
+        click.echo(json.dumps(fields, ensure_ascii=False))
+    else:
+        click.echo(es.to_latex(score) if latex else str(score))
+
+
+def _states(text: str, model: es.Circuit) -> tuple[str, list[Any]]:
+    for name, domain in zip(model.features, model.domains, strict=True):
+        if text.startswith(f"{name}="):
+            return name, [
+                specs.cell(value, name, domain) for value in specs.items(text[len(name) + 1 :]) or []
+            ]
+    raise ExactShapError(
+        f"--states takes a feature and its values, such as colour=red,blue, not {brief(text)}"
+    )
+
+
+@click.command()
+@options.model_options
+@options.entity_options
+@options.product_options
+@click.option("--background", metavar="TABLE", help="Average over this table's whole rows instead.")
+@click.option("--exact/--float", default=None, help="[default: exact for a --product and one entity]")
+@options.json_option
+def values(exact: bool | None, as_json: bool, **given: Any) -> None:
+    """SHAP scores under one distribution."""
+    inputs = Inputs(**given)
+    rows = inputs.entities()
+    exact = inputs.product is not None and rows.single if exact is None else exact
+    emit(es.shap_values(inputs.model, rows, inputs.distribution(), exact=exact), as_json)

@@ -1,0 +1,111 @@
+"""Values that a user types into an option or a small file: JSON, `name=value` pairs, a list or a table."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from exactshap import exact_json
+from exactshap.circuit import Domain
+from exactshap.errors import ExactShapError, brief
+from exactshap.files import read_text
+from exactshap.rationals import as_fraction
+from exactshap.rows import distinct
+from exactshap.tables import cells, layout
+
+_ITEM = re.compile(r"(?:\([^()\n]*\)|\[[^\[\]\n]*\]|[^,;\n])+")
+_BETWEEN = re.compile(r"\s*(?:[:,;–]|\.\.+|\bto\b|(?<=\d)\s*-|\s)\s*")
+
+
+def items(text: str | None) -> list[str] | None:
+    """A list that is typed with commas."""
+    return None if text is None else [item.strip() for item in text.split(",")]
+
+
+def text_of(spec: str) -> tuple[str, bool]:
+    """What an option says, or else the file that it names, and whether it is a file."""
+    is_file = os.path.exists(spec) or re.fullmatch(r"[^=,{\[]*\.[A-Za-z]\w*", spec) is not None
+    return read_text(spec) if is_file else spec, is_file
+
+
+def typed(text: str, what: str) -> Any:
+    """JSON's value, or `name=value` pairs as a mapping, or None if the text is neither."""
+    if text.lstrip().startswith(("{", "[")):
+        return exact_json.parse(text)
+    lines = [line for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    if not lines or not all("=" in line for line in lines):
+        return None
+    pairs = []
+    for item in filter(str.strip, _ITEM.findall("\n".join(lines))):
+        if "=" not in item:
+            raise ExactShapError(f"{what} has {brief(item.strip())}, where name=value is expected")
+        words = item.split()
+        pairs += [word.rpartition("=") for word in (words if all("=" in w[1:-1] for w in words) else [item])]
+    names = distinct([name.strip().strip("'\"") for name, _, _ in pairs], what)
+    return dict(zip(names, (value.strip().strip("'\"") for _, _, value in pairs), strict=True))
+
+
+def saved_document(path: str) -> dict[str, Any]:
+    """A JSON file's object. Saved files hold exact numbers as text, so the quick parser serves."""
+    try:
+        return json.loads(read_text(path), parse_float=Decimal)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def probabilities(spec: str, what: str) -> dict[str, Any]:
+    """Each name's number or interval. A table has a row for each name, and may have a header."""
+    text, is_file = text_of(spec)
+    given = typed(text, what)
+    if given is None and is_file:
+        given = _rows(text, what)
+    if not isinstance(given, dict):
+        raise ExactShapError(f"{what} needs name=value pairs, a JSON object or a file, not {brief(spec)}")
+    return {name: _ends(value) if isinstance(value, str) else value for name, value in given.items()}
+
+
+def _rows(text: str, what: str) -> dict[str, Any]:
+    """Probabilities have no thousands, so a comma inside a cell is a decimal mark."""
+    rows = [[c for c in row if c] for row in layout.split(text, None, False, None, None).cells.tolist()]
+    first = next(
+        (k for k, row in enumerate(rows) if any(_is_number(c.replace(",", ".")) for c in row[1:])), 0
+    )
+    header = [layout.folded(cell) for cell in rows[first - 1]] if first else []
+    flipped = any(word in cell for cell in header[1:2] for word in ("high", "upper", "max"))
+    rows = [row for row in rows[first:] if row]
+    if not all(len(row) in (2, 3) for row in rows):
+        raise ExactShapError(f"each row of {what} needs a name, then a probability or a low and a high one")
+    numbers = [[cell.replace(",", ".") for cell in row[1:]][:: -1 if flipped else 1] for row in rows]
+    names = distinct([row[0] for row in rows], what)
+    return {name: ends if len(ends) == 2 else ends[0] for name, ends in zip(names, numbers, strict=True)}
+
+
+def _ends(text: str) -> str | list[str]:
+    return text if _is_number(text) or len(ends := _BETWEEN.split(text.strip("()[] "))) == 1 else ends
+
+
+def _is_number(text: str) -> bool:
+    with suppress(ExactShapError):
+        as_fraction(text)
+        return True
+    return False
+
+
+def cell(value: Any, name: str, domain: Domain) -> Any:
+    """An entity's typed value, read as a table's cell would be: yes is 1, and ? is missing."""
+    if isinstance(value, list | dict):
+        raise ExactShapError(f"the entity needs one value for {name!r}, not {brief(value)}")
+    if not isinstance(value, str) or _is_number(value):
+        return float(value) if isinstance(value, Decimal) and Decimal(repr(float(value))) == value else value
+    column = np.array([value], dtype=np.dtypes.StringDType())
+    with suppress(ExactShapError):
+        return cells.interpret({name: column}, [domain], layout.Grid(None, column, np.ones(1), ","), ".")[
+            name
+        ][0]
+    return value
