@@ -1,6 +1,6 @@
 """Exact and symbolic Shapley explanations, and their range over uncertain distributions."""
 
-from exactshap.circuit import Circuit
+from exactshap.circuit import Builder, Circuit
 from exactshap.distributions import Background, Box, Drift, Product
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.explain import shap_values
@@ -27,6 +27,7 @@ from exactshap.scores.explanation import Explanation
 __all__ = [
     "Background",
     "Box",
+    "Builder",
     "Circuit",
     "Drift",
     "ExactShapError",

@@ -8,11 +8,17 @@ import numpy as np
 from numba import njit
 
 from exactshap.circuit.cells import CellSets, holds
+from exactshap.circuit.forest import FEATURE, Forest, forest, step
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
+
+_ABREAST = 64
+"""Rows that go down a tree together, so that the processor overlaps their steps."""
 
 
 def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarray:
     """The output for each row of cells, as floats or Fractions."""
+    if not exact and (trees := forest(circuit)) is not None:
+        return _predict_forest(trees, np.ascontiguousarray(cells))
     numbers = circuit.numbers
     outputs = np.empty(len(cells), dtype=object if exact else np.float64)
     known = np.empty(len(circuit), dtype=outputs.dtype)
@@ -20,6 +26,28 @@ def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarra
         _predict.py_func(circuit.nodes, circuit.tests, numbers, cells, Fraction(0), known, outputs)
     else:
         _predict(circuit.nodes, circuit.tests, numbers.floats, cells, 0.0, known, outputs)
+    return outputs
+
+
+@njit(cache=True)
+def _predict_forest(trees: Forest, cells: np.ndarray) -> np.ndarray:
+    offset, roots, weights, leaves, steps, tests = trees
+    outputs = np.full(len(cells), offset)
+    at = np.empty(_ABREAST, dtype=np.uint32)
+    for chunk in range(0, len(cells), 32 * _ABREAST):  # these rows and one tree stay in the cache
+        for tree in range(len(roots)):
+            for first in range(chunk, min(chunk + 32 * _ABREAST, len(cells)), _ABREAST):
+                block, totals = cells[first : first + _ABREAST], outputs[first : first + _ABREAST]
+                highest = roots[tree]
+                at[:] = highest
+                while highest >= len(leaves):
+                    highest = np.uint32(0)
+                    for row in range(len(block)):
+                        node = at[row]
+                        at[row] = node = step(steps, tests, node, block[row, steps[node, FEATURE]])
+                        highest = max(highest, node)
+                for row in range(len(block)):
+                    totals[row] += weights[tree] * leaves[at[row]]
     return outputs
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from exactshap.errors import require
+from exactshap.rationals import to_float
 from exactshap.report import Report, shown
-from exactshap.rows import position
+from exactshap.rows import is_missing, position
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,10 +25,28 @@ class Explanation(Report):
     base_value: Any
     output: str
     """What is explained, such as "raw margin"."""
+    columns: Sequence[np.ndarray] | None = field(default=None, kw_only=True)
+    """Each feature's values in the explained rows, for plots."""
 
     def __getitem__(self, name: str) -> Any:
         """A feature's score, or its score in each row."""
         return self.values.T[position(name, self.features)]
+
+    def to_shap(self) -> Any:
+        """The same scores as a `shap.Explanation` in floats, which that package's plots take."""
+        values = (
+            np.vectorize(to_float, otypes=[float])(self.values)
+            if self.values.dtype == object
+            else self.values
+        )
+        base = self.base_value if isinstance(self.base_value, float) else to_float(self.base_value)
+        data = np.column_stack([_plotted(column) for column in self.columns]) if self.columns else None
+        return require("shap", "shap").Explanation(
+            values.copy(),
+            base_values=base if values.ndim == 1 else np.full(len(values), base),
+            data=None if data is None else data.reshape(values.shape),
+            feature_names=list(self.features),
+        )
 
     def title(self) -> str:
         return f"SHAP scores of the model's {self.output}, from the base value {shown(self.base_value)}"
@@ -39,3 +61,12 @@ class Explanation(Report):
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("output", "features", "base_value", "values")}
+
+
+def _plotted(column: np.ndarray) -> np.ndarray:
+    """A column as floats if it holds only numbers, and with NaN for a missing value in any case."""
+    if column.dtype == object:
+        column = np.array([np.nan if is_missing(value) else value for value in column], dtype=object)
+        if not all(isinstance(value, Number | np.bool_) for value in column):
+            return column
+    return column.astype(np.float64)
