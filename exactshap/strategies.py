@@ -1,0 +1,296 @@
+"""Hypothesis strategies for models, entities, distributions and regions.
+
+They favour what breaks conjectures and programs: point intervals, ends at 0 and 1, ties, unused features,
+repeated tests and constant models. They shrink towards few features, few nodes and simple numbers, and
+hypothesis prints a counterexample as the calls that rebuild it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from exactshap.circuit import Binary, Builder, Categorical, Circuit, Domain, Numeric
+from exactshap.distributions import Box, Drift, Product
+from exactshap.errors import ExactShapError, brief, listing, require
+from exactshap.models.load import load
+from exactshap.models.trees import from_tree
+
+if TYPE_CHECKING:
+    from hypothesis import strategies as st
+else:
+    st = require("hypothesis.strategies", "strategies")
+
+__all__ = [
+    "boxes",
+    "cases",
+    "circuits",
+    "drifts",
+    "entities",
+    "from_steps",
+    "intervals",
+    "models",
+    "numbers",
+    "probabilities",
+    "products",
+    "trees",
+]
+
+THRESHOLDS = (1, 2.5, 4)
+LEVELS = ("a", "b", "c")
+DOMAINS: dict[str, Domain] = {
+    "binary": Binary(),
+    "numeric": Numeric.typed(tuple(map(Fraction, THRESHOLDS))),
+    "categorical": Categorical(LEVELS),
+}
+
+_Step = tuple[Any, ...]
+
+
+def _fractions(largest: int, denominators: Sequence[int]) -> list[Fraction]:
+    """The multiples of each 1/denominator from 0 to `largest`, simplest first."""
+    return list(dict.fromkeys(Fraction(k, d) for d in denominators for k in range(largest * d + 1)))
+
+
+@cache
+def probabilities() -> st.SearchStrategy[Fraction]:
+    """Exact probabilities. About a third are 0, 1 or 1/2, and the rest have denominators up to 10."""
+    return st.sampled_from(_fractions(1, [1, 2]) * 5 + _fractions(1, range(1, 11)))
+
+
+@cache
+def intervals() -> st.SearchStrategy[tuple[Fraction, Fraction]]:
+    """Pairs of probabilities `(low, high)`, which may be equal."""
+    return st.tuples(probabilities(), probabilities()).map(lambda ends: (min(ends), max(ends)))
+
+
+@cache
+def numbers() -> st.SearchStrategy[Fraction | int]:
+    """Small exact numbers of either sign, for leaves and weights. Half are whole."""
+    signed = [sign * number for number in _fractions(3, [2, 3])[1:] for sign in (1, -1)]
+    return st.sampled_from([0, 1, -1, 2, -2, 3] * 3 + [n for n in signed if n.denominator > 1])
+
+
+def trees(
+    *,
+    min_features: int = 1,
+    max_features: int = 4,
+    kinds: Sequence[str] = ("binary",),
+    boolean: bool = False,
+    max_depth: int = 4,
+) -> st.SearchStrategy[Circuit]:
+    """Decision trees over x0, x1, …, in which a path may test a feature more than once.
+
+    Each feature is one of the `kinds`: "binary", "numeric" or "categorical". `boolean` keeps leaves to 0 and 1.
+    """
+    leaves = st.sampled_from([0, 1]) if boolean else numbers()
+
+    @st.composite
+    def subtree(draw: st.DrawFn, features: dict[str, str], depth: int, high: bool = False) -> Any:
+        # Every node starts with the same draw, so that a subtree can shrink into its parent's place.
+        splits = draw(st.integers(0, 2)) or not depth
+        if not splits or depth >= max_depth or not features:
+            return 1 - draw(leaves) if high else draw(leaves)  # the simplest split is not constant
+        name = draw(st.sampled_from(list(features)))
+        if features[name] == "categorical":
+            branches = {level: draw(subtree(features, depth + 1, level == LEVELS[-1])) for level in LEVELS}
+            return {"feature": name, "branches": branches}
+        test = {"threshold": draw(st.sampled_from(THRESHOLDS))} if features[name] == "numeric" else {}
+        sides = {side: draw(subtree(features, depth + 1, side == "high")) for side in ("low", "high")}
+        return {"feature": name, **test, **sides}
+
+    return _features(min_features, max_features, kinds).flatmap(
+        lambda features: st.builds(from_tree, subtree(features, 0), st.just(list(features)))
+    )
+
+
+def circuits(
+    *,
+    min_features: int = 1,
+    max_features: int = 4,
+    kinds: Sequence[str] = ("binary",),
+    boolean: bool = False,
+    max_steps: int = 12,
+) -> st.SearchStrategy[Circuit]:
+    """Circuits of decisions, weighted sums, decomposable products and negations, which share nodes.
+
+    `kinds` is as for `trees`. With `boolean` there are no weighted sums, and the output is 0 or 1.
+    """
+    operations = ["decision", "decision", "decision", "product", "not"] + ["sum", "sum"] * (not boolean)
+    choice = st.integers(0, max(max_steps, max_features, 13))
+    plan = st.tuples(st.sampled_from(operations), choice, choice, choice, numbers(), numbers())
+    # One list would usually be too short.
+    half = st.lists(plan, min_size=1, max_size=max(max_steps // 2, 1))
+    plans = st.tuples(half, st.lists(plan, max_size=max_steps // 2)).map(lambda pair: pair[0] + pair[1])
+    return _features(min_features, max_features, kinds).flatmap(
+        lambda features: st.builds(from_steps, st.just(features), plans.map(lambda p: _steps(features, p)))
+    )
+
+
+def models(**options: Any) -> st.SearchStrategy[Circuit]:
+    """Trees and circuits, with the options that they share."""
+    return st.one_of(trees(**options), circuits(**options))
+
+
+def from_steps(features: Mapping[str, str], steps: Sequence[_Step]) -> Circuit:
+    """The circuit that `circuits` drew. Nodes 0 and 1 are those constants, and each step makes the next node.
+
+    A step is `("decision", feature, low, high, cells)`, `("sum", nodes, weights)`, `("product", nodes)` or
+    `("not", node)`. The last is the root.
+
+    >>> from_steps({"x0": "binary"}, [("decision", "x0", 0, 1, [1]), ("not", 2)]).predict([[0], [1]]).tolist()
+    [1.0, 0.0]
+    """
+    builder = Builder(list(features), [DOMAINS[kind] for kind in features.values()])
+    nodes = [builder.zero, builder.one]
+    for step in steps:
+        match step:
+            case ("decision", name, low, high, cells):
+                nodes.append(builder.decision(builder.features.index(name), nodes[low], nodes[high], cells))
+            case ("sum", terms, weights):
+                nodes.append(builder.sum([nodes[term] for term in terms], weights))
+            case ("product", factors):
+                nodes.append(builder.product(nodes[factor] for factor in factors))
+            case ("not", child):
+                nodes.append(builder.complement(nodes[child]))
+            case _:
+                raise ExactShapError(
+                    f"{brief(step)} is not a step: copy the steps as hypothesis printed them"
+                )
+    return builder.build(nodes[-1])
+
+
+def _steps(features: dict[str, str], plans: list[_Step]) -> list[_Step]:
+    """Turn any choices into valid steps. Each builds on the step before, so that all reach the root."""
+    steps: list[_Step] = []
+    scopes: list[set[str]] = [set(), set()]
+    names = list(features)
+
+    def add(step: _Step, scope: set[str]) -> int:
+        steps.append(step)
+        scopes.append(scope)
+        return len(scopes) - 1
+
+    def decide(name: str, low: int, high: int, pick: int) -> int:
+        size = DOMAINS[features[name]].size
+        subset = (pick + 1) % (2**size - 2) + 1
+        cells = [cell for cell in range(size) if subset >> cell & 1]
+        return add(("decision", name, low, high, cells), {name} | scopes[low] | scopes[high])
+
+    for operation, first, second, third, *weights in plans:
+        last = len(scopes) - 1
+        other = first % last
+        unused = [name for name in names if name not in scopes[last]]
+        if names and (operation == "decision" or not steps):
+            options = names if second % 3 == 2 else unused or names
+            decide(options[second // 3 % len(options)], other, last, third)
+        elif operation == "sum":
+            terms = [last, other] + [second % last] * (third % 2)
+            add(("sum", terms, [weights[0] or 1, weights[1], 1][: len(terms)]), _union(scopes, terms))
+        elif operation == "product":
+            factors = [last]
+            for name in unused[second % max(len(unused), 1) :][: 1 + third % 2]:
+                apart = [node for node, scope in enumerate(scopes) if not scope & _union(scopes, factors)]
+                factors.append(decide(name, apart[first % len(apart)], 1, third // 2))
+                if len(scopes[factors[-1]]) > 1:
+                    break
+            if len(factors) > 1:
+                add(("product", factors), _union(scopes, factors))
+        else:
+            add(("not", last), scopes[last])
+    return steps
+
+
+def _union(scopes: list[set[str]], nodes: list[int]) -> set[str]:
+    return set().union(*(scopes[node] for node in nodes))
+
+
+def _features(least: int, most: int, kinds: Sequence[str]) -> st.SearchStrategy[dict[str, str]]:
+    if isinstance(kinds, str) or not kinds or not set(kinds) <= set(DOMAINS):
+        raise ExactShapError(f"kinds must be a list among {listing(DOMAINS)}, not {brief(kinds)}")
+    if not 0 <= least <= most:
+        raise ExactShapError(f"min_features is {least}, but must lie between 0 and max_features, {most}")
+    counts = [
+        count for count in range(least, most + 1) for _ in range(count - least + 1)
+    ]  # larger more often
+    return st.tuples(st.sampled_from(counts), *[st.sampled_from(list(kinds))] * most).map(
+        lambda drawn: {f"x{j}": kind for j, kind in enumerate(drawn[1 : drawn[0] + 1])}
+    )
+
+
+def entities(model: Any) -> st.SearchStrategy[dict[str, Any]]:
+    """Entities for any model, with values in every cell that it tells apart, and on its thresholds."""
+    return _each(model, lambda domain: st.sampled_from(_values(domain)))
+
+
+def products(model: Any) -> st.SearchStrategy[Product]:
+    """Product distributions for any model. Some values have probability 0."""
+    return st.builds(Product, _each(model, _marginals))
+
+
+def boxes(model: Any) -> st.SearchStrategy[Box]:
+    """Boxes for a model of binary features. Features often share an interval, so that scores tie."""
+    circuit = load(model)
+    if not _is_binary(circuit):
+        raise ExactShapError("a box needs a model whose features are all binary: use `drifts`")
+
+    def resolve(drawn: tuple[Any, dict[str, Any]]) -> dict[str, Any]:
+        shared, choices = drawn
+        return {name: own if differs else shared for name, (differs, own) in choices.items()}
+
+    choice = st.tuples(st.integers(0, 2), intervals())
+    return st.builds(Box, st.tuples(intervals(), _each(circuit, lambda _: choice)).map(resolve))
+
+
+def drifts(model: Any) -> st.SearchStrategy[Drift]:
+    """Regions between two product distributions, for any model."""
+    return st.builds(Drift, products(model), products(model))
+
+
+def cases(
+    models: st.SearchStrategy[Circuit] = models(),  # noqa: B008
+    regions: Callable[[Circuit], st.SearchStrategy[Any]] | None = None,
+) -> st.SearchStrategy[tuple[Circuit, dict[str, Any], Any]]:
+    """Triples `(model, entity, region)` that belong together.
+
+    The region is a box if all features are binary, and otherwise a drift. Pass `products` for a distribution.
+    """
+
+    def around(model: Circuit) -> st.SearchStrategy[tuple[Circuit, dict[str, Any], Any]]:
+        chosen = regions or (boxes if _is_binary(model) else drifts)
+        return st.tuples(st.just(model), entities(model), chosen(model))
+
+    return models.flatmap(around)
+
+
+def _each(
+    model: Any, strategy: Callable[[Domain], st.SearchStrategy[Any]]
+) -> st.SearchStrategy[dict[str, Any]]:
+    """A draw for each feature. Spare draws keep later ones in place when a model shrinks by a feature."""
+    circuit = load(model)
+    domains = (*circuit.domains, *[Binary()] * (-len(circuit.domains) % 8))
+    return st.tuples(*map(strategy, domains)).map(
+        lambda drawn: dict(zip(circuit.features, drawn, strict=False))
+    )
+
+
+def _is_binary(circuit: Circuit) -> bool:
+    return not any(domain.beyond_binary() for domain in circuit.domains)
+
+
+def _values(domain: Domain) -> list[Any]:
+    return domain.examples() if domain.beyond_binary() else [0, 1]
+
+
+def _marginals(domain: Domain) -> st.SearchStrategy[Any]:
+    if not domain.beyond_binary():
+        return probabilities()
+    values = _values(domain)
+
+    def shares(counts: tuple[int, ...]) -> dict[Any, Fraction]:
+        counts = counts if any(counts) else (1, *counts[1:])
+        return {value: Fraction(count, sum(counts)) for value, count in zip(values, counts, strict=True)}
+
+    return st.tuples(*[st.integers(0, 3)] * len(values)).map(shares)

@@ -1,0 +1,228 @@
+"""Vertex cover as a question about SHAP scores, after the approach of Cifuentes et al. (arXiv 2401.12731).
+
+For n vertices, the entity is all zeros, p_v ∈ [0, 1], p_x = 1 and p_w = ε = 1/n³. A corner of that box is the
+set C = {v : p_v = 0}. If C is a cover, x scores q(|C|) = −ε/((n − |C| + 1)(n − |C| + 2)), and if not it scores
+below every cover. So the score reaches q(k) exactly when some cover has at most k vertices. The other problems
+add a feature y that subtracts a constant from the score, so that the same comparison is one with zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+import exactshap as es
+from exactshap.errors import brief, listing
+from exactshap.files import PathLike
+from reductions.covers import checked_cover, planted_bounds, simple, whole
+from reductions.tree import FEATURE, RIVAL, SHIFT, WEIGHT, edge_tree
+
+if TYPE_CHECKING:
+    import sympy
+
+QUESTIONS: dict[str, Any] = {
+    "reaches": es.reaches,
+    "ambiguous": es.is_ambiguous,
+    "irrelevant": es.is_irrelevant,
+    "dominates": es.dominates,
+}
+PROBLEMS = tuple(QUESTIONS)
+
+
+def vertex_cover(
+    graph: nx.Graph,
+    k: int,
+    problem: str = "reaches",
+    *,
+    cover: Iterable[Hashable] | None = None,
+    lower_bound: int = 0,
+) -> Instance:
+    """An instance whose answer is yes, or for "dominates" no, exactly when at most k vertices cover the graph.
+
+    Directions, parallel edges and weights are ignored. `cover` and `lower_bound` say what is known of the least
+    cover, and affect only `expected`. The cover is checked, and the bound is taken on trust. A graph from
+    `planted_graph` brings both.
+
+    >>> instance = vertex_cover(nx.star_graph(["hub", "x", "w"]), 1)
+    >>> instance.decode(instance.solve())
+    {'hub'}
+    """
+    if problem not in PROBLEMS:
+        raise es.ExactShapError(f"unknown problem {brief(problem)}: choose from {listing(PROBLEMS)}")
+    own = nx.freeze(simple(graph))
+    best, least = planted_bounds(own)
+    if cover is not None:
+        best = min(checked_cover(own, cover), best, key=len)
+    least = max(least, whole(lower_bound, "lower_bound"))
+    if least > len(best):
+        raise es.ExactShapError(f"the lower bound of {least} is wrong: {len(best)} vertices cover the graph")
+    return Instance(own, min(whole(k, "k"), len(own)), problem, frozenset(best), least)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instance:
+    """A model, an entity, a region and a question, with the way back to the graph. `vertex_cover` makes one."""
+
+    graph: nx.Graph
+    k: int
+    problem: str
+    known_cover: frozenset[Hashable]
+    """The smallest cover known, which may be every vertex."""
+    lower_bound: int
+    """No cover is smaller."""
+
+    feature = FEATURE
+
+    def __repr__(self) -> str:
+        size = f"{len(self.graph):,} vertices and {self.graph.number_of_edges():,} edges"
+        return f"<Instance of {self.problem!r}: a cover of at most {self.k:,} in a graph of {size}>"
+
+    @cached_property
+    def names(self) -> dict[Hashable, str]:
+        """Each vertex's feature: v and its number, if all vertices are numbers, and otherwise its position."""
+        numbered = all(isinstance(v, Integral) and 0 <= int(v) < 2**63 for v in self.graph)
+        return {v: f"v{int(v) if numbered else place}" for place, v in enumerate(self.graph)}
+
+    @cached_property
+    def free(self) -> tuple[str, ...]:
+        """The features that range over [0, 1]. Two isolated vertices keep the formulas defined at the extremes."""
+        padded = len(self.graph) < 2 or self.k == len(self.graph)
+        return (*self.names.values(), *(("pad0", "pad1") if padded else ()))
+
+    @cached_property
+    def edges(self) -> list[tuple[int, int]]:
+        """The edges as sorted pairs of positions."""
+        place = {vertex: j for j, vertex in enumerate(self.graph)}
+        return sorted((min(place[u], place[v]), max(place[u], place[v])) for u, v in self.graph.edges)
+
+    @property
+    def epsilon(self) -> Fraction:
+        return Fraction(1, len(self.free) ** 3)
+
+    @property
+    def shift(self) -> Fraction:
+        """The constant θ that y subtracts from the score."""
+        if self.problem == "reaches":
+            return Fraction(0)
+        at_k = self._cover_score(self.k)
+        return at_k if self.problem == "irrelevant" else (at_k + self._cover_score(self.k + 1)) / 2
+
+    def _cover_score(self, size: int) -> Fraction:
+        outside = len(self.free) - size
+        return -self.epsilon / ((outside + 1) * (outside + 2))
+
+    @property
+    def threshold(self) -> Fraction | None:
+        """What the score must reach, for "reaches"."""
+        return self._cover_score(self.k) if self.problem == "reaches" else None
+
+    @property
+    def rival(self) -> str | None:
+        """For "dominates", the feature that may dominate `feature`. The tree ignores it, so it scores 0."""
+        return RIVAL if self.problem == "dominates" else None
+
+    @property
+    def compared(self) -> tuple[str, ...]:
+        """The features that the question names, in its order."""
+        return (self.rival, self.feature) if self.rival else (self.feature,)
+
+    @cached_property
+    def _fixed(self) -> dict[str, Fraction]:
+        fixed = {FEATURE: Fraction(1), WEIGHT: self.epsilon}
+        if self.shift:
+            fixed[SHIFT] = -2 * self.shift
+        return fixed | ({self.rival: Fraction(1, 2)} if self.rival else {})
+
+    @cached_property
+    def model(self) -> es.Circuit:
+        return edge_tree(self.free, self.edges, list(self._fixed)[2:])
+
+    @property
+    def entity(self) -> dict[str, int]:
+        return dict.fromkeys([*self.free, *self._fixed], 0)
+
+    @cached_property
+    def region(self) -> es.Box:
+        return es.Box({**dict.fromkeys(self.free, (0, 1)), **self._fixed})
+
+    @property
+    def expected(self) -> bool | None:
+        """The question's answer, if what is known of the least cover settles it."""
+        if self.lower_bound <= self.k < len(self.known_cover):
+            return None
+        return (len(self.known_cover) <= self.k) != (self.problem == "dominates")
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """The arguments of exactshap's function for this problem."""
+        threshold = () if self.threshold is None else (self.threshold,)
+        return (self.model, self.entity, self.region, *self.compared, *threshold)
+
+    def solve(self, *, method: str = "auto", time_limit: float | None = None) -> es.Verdict:
+        """Ask exactshap, which sees the tree and nothing of the graph."""
+        return QUESTIONS[self.problem](*self.arguments, method=method, time_limit=time_limit)
+
+    def encode(self, cover: Iterable[Hashable]) -> es.Product:
+        """The witness for a cover of at most k vertices.
+
+        For "ambiguous" it is the positive one. The score is negative where every vertex has probability 0.
+        """
+        chosen = {self.names[vertex] for vertex in checked_cover(self.graph, cover)}
+        if len(chosen) > self.k:
+            raise es.ExactShapError(
+                f"the cover has {len(chosen)} vertices, but a witness needs at most {self.k}"
+            )
+        if self.problem == "irrelevant":  # only a cover of exactly k scores 0
+            chosen.update([name for name in self.free if name not in chosen][: self.k - len(chosen)])
+        return es.Product({name: int(name not in chosen) for name in self.free} | self._fixed)
+
+    def decode(self, evidence: es.Verdict | es.Product) -> set[Hashable] | None:
+        """The cover of at most k vertices in a verdict or a witness, or None if the verdict has no witness.
+
+        A fractional coordinate moves to an end that does not lower the score, which is linear in it.
+        """
+        if isinstance(evidence, es.Verdict):
+            return self.decode(evidence.witnesses[-1]) if evidence.witnesses else None
+        point = self._point(evidence)
+        for name in self.free:
+            if 0 < point[name] < 1:
+                point[name] = max((0, 1), key=lambda end: self._score(point | {name: end}))  # noqa: B023
+        cover = {vertex for vertex, name in self.names.items() if not point[name]}
+        if len(cover) > self.k or not all(u in cover or v in cover for u, v in self.graph.edges):
+            raise es.ExactShapError(
+                "this is no witness for this instance: give the verdict of its own question"
+            )
+        return cover
+
+    def _point(self, witness: Any) -> dict[str, Any]:
+        product = witness if isinstance(witness, es.Product) else es.Product(witness)
+        point = {name: product.get(name) for name in self.free}
+        if lacking := [name for name, p in point.items() if not isinstance(p, Fraction)]:
+            raise es.ExactShapError(
+                f"the witness has no probability for {listing(lacking)}: give this instance's"
+            )
+        return point
+
+    def _score(self, point: dict[str, Any]) -> Fraction:
+        return es.shap_values(self.model, self.entity, es.Product(point | self._fixed), exact=True)[FEATURE]
+
+    def closed_form(self, m: sympy.Symbol | None = None) -> sympy.Expr:
+        """The score at the corners of the box, −Σ p_u·p_v·I − T − θ, in the symbols of `shap_polynomial`.
+
+        I and T depend on how many vertices are outside the cover: Σ p_v, or the symbol `m` if one is given.
+        """
+        from reductions.formula import closed_form
+
+        return closed_form(self.free, self.edges, self.epsilon, m) - self.shift
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned JSON file, which `load` reads back and `exactshap decide` runs."""
+        from reductions.storage import save
+
+        save(self, path)

@@ -1,0 +1,64 @@
+"""Hypothesis strategies for graphs and instances. They shrink towards few vertices, few edges and a small k."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations, combinations_with_replacement, compress
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from exactshap.errors import require
+from reductions.covers import least_cover
+from reductions.instance import PROBLEMS, Instance, vertex_cover
+
+if TYPE_CHECKING:
+    from hypothesis import strategies as st
+else:
+    st = require("hypothesis.strategies", "strategies")
+
+__all__ = ["from_edges", "graphs", "instances"]
+
+
+def from_edges(n: int, edges: Sequence[tuple[int, int]]) -> nx.Graph:
+    """The graph on 0, …, n − 1 that `graphs` drew."""
+    graph = nx.empty_graph(n)
+    graph.add_edges_from(edges)
+    return graph
+
+
+def graphs(
+    *, min_vertices: int = 0, max_vertices: int = 6, loops: bool = True
+) -> st.SearchStrategy[nx.Graph]:
+    """Graphs on 0, …, n − 1. If `loops` allows them, some have loops."""
+
+    def on(n: int, looped: bool) -> st.SearchStrategy[nx.Graph]:
+        # The order keeps the choices for the first vertices in place when n shrinks.
+        every = (combinations_with_replacement if looped else combinations)(range(n), 2)
+        pairs = sorted(every, key=lambda pair: pair[::-1])
+        edges = st.tuples(*[st.booleans()] * len(pairs)).map(lambda kept: list(compress(pairs, kept)))
+        return st.builds(from_edges, st.just(n), edges)
+
+    shapes = st.tuples(st.integers(min_vertices, max_vertices), st.sampled_from([False, False, False, loops]))
+    return shapes.flatmap(lambda shape: on(*shape))
+
+
+def instances(
+    graphs: st.SearchStrategy[nx.Graph] = graphs(),  # noqa: B008
+    problems: Sequence[str] = PROBLEMS,
+) -> st.SearchStrategy[Instance]:
+    """Instances whose `expected` answer is known. Most have k at the least cover or one below."""
+
+    def on(graph: nx.Graph) -> st.SearchStrategy[Instance]:
+        cover = least_cover(graph)
+        near = st.sampled_from([max(len(cover) - 1, 0), len(cover)])
+        return st.builds(
+            vertex_cover,
+            st.just(graph),
+            st.one_of(near, st.integers(0, len(graph))),
+            st.sampled_from(problems),
+            cover=st.just(cover),
+            lower_bound=st.just(len(cover)),
+        )
+
+    return graphs.flatmap(on)
