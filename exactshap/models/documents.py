@@ -44,7 +44,7 @@ def _typed(document: Any) -> Source:
     if keys & {"tree", "formula", "accepted"}:
         if len(keys - {"features"}) > 1:
             raise ExactShapError(
-                f"expected 'features' and one of 'tree', 'formula' and 'accepted', but found {listing(document)}"
+                f"give 'features' and one of 'tree', 'formula' and 'accepted', not {listing(document)}"
             )
         features = document.get("features")
         if "accepted" in keys:
@@ -55,7 +55,7 @@ def _typed(document: Any) -> Source:
     tree_like = any(str(key).strip().lower() in ("feature", "low", "high", "branches") for key in keys)
     if isinstance(document, Mapping | list) and not tree_like:
         raise ExactShapError(
-            "this is not a model, which is a saved circuit, an XGBoost model, a tree with 'feature' at its root, "
-            "or a mapping with 'tree', 'formula' or 'accepted'"
+            "this is not a model, which is a saved circuit, an XGBoost model, a tree with 'feature' at its "
+            "root, or a mapping with 'tree', 'formula' or 'accepted'"
         )
     return Source(from_tree(document), spare=ANY_VALUE)

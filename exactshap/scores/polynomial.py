@@ -35,7 +35,7 @@ class Scaled(NamedTuple):
 
 
 class Score(NamedTuple):
-    """Variable k of the polynomial is the probability of `symbols[k]`: a feature, and a state but the first."""
+    """Variable k of the polynomial is the probability of `symbols[k]`, a feature and one of its states."""
 
     polynomial: Scaled
     symbols: list[tuple[int, int]]

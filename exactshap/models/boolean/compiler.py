@@ -3,47 +3,100 @@
 from __future__ import annotations
 
 import operator
+import os
+import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
 from exactshap.circuit import Builder, Circuit
 from exactshap.errors import LimitError
 from exactshap.models.boolean.formula import AND, NOT, OR, VARIABLE, XOR, Formula
-from exactshap.models.boolean.ordering import variable_order
+from exactshap.models.boolean.ordering import variable_orders
+from exactshap.models.lines import MAX_VARIABLES
 
 MAX_NODES = 4_000_000
 """The most diagram nodes alive at once."""
-MAX_WORK = 40_000_000
-"""The most diagram nodes made in all."""
+TURNOVER = 10
+"""Compiling may make this many times as many nodes in all."""
+MAX_RESULT = 2_000_000
+"""The most nodes in the finished diagram."""
 
+_TRIAL_NODES = 2**18
 _APPLY = {AND: operator.and_, OR: operator.or_, XOR: operator.xor}
+_STARTING = threading.Lock()
 
 
 def compile_formula(formula: Formula, root: int) -> Circuit:
-    """The decision diagram of the gate `root`, over all the formula's names."""
-    from oxidd.util import DDMemoryError
+    """The decision diagram of the gate `root`, over all the formula's names.
 
-    order = variable_order(formula, root)
-    try:
-        diagram = _Compiler(len(order)).run(formula, root, order)
-    except DDMemoryError:
-        raise _too_large(f"{MAX_NODES:,} nodes at once") from None
-    return _circuit(diagram, order, Builder(list(formula.names)))
+    Each order gets a short trial. If none finishes, the one that came furthest goes on to the limits.
+    """
+    if len(formula.names) > MAX_VARIABLES:
+        raise LimitError(f"a formula may have at most {MAX_VARIABLES:,} variables")
+    progress = []
+    for order in variable_orders(formula, root):
+        trial = _Attempt(order, min(_TRIAL_NODES, 2 ** (len(order) + 10)))
+        if circuit := trial.compiled(formula, root):
+            return circuit
+        progress.append((trial.steps, order))
+    _, order = max(progress, key=operator.itemgetter(0))
+    if circuit := _Attempt(order, MAX_NODES).compiled(formula, root):
+        return circuit
+    raise _too_large(f"{MAX_NODES:,} nodes at once, or {TURNOVER * MAX_NODES:,} in all")
 
 
-class _Compiler:
-    def __init__(self, variables: int) -> None:
+@contextmanager
+def _stacks_for(variables: int) -> Iterator[None]:
+    """Threads that start in this block get a stack that fits OxiDD's recursion, a frame for each variable.
+
+    An ordinary stack overflows, and the gigabyte that OxiDD gives its own threads fails under a memory cap.
+    """
+    size = 2**20 * (4 + variables // 1024)
+    with _STARTING:
+        usual, chosen = threading.stack_size(size), "OXIDD_STACK_SIZE" in os.environ
+        os.environ.setdefault("OXIDD_STACK_SIZE", str(size))
+        try:
+            yield
+        finally:
+            threading.stack_size(usual)
+            if not chosen:
+                del os.environ["OXIDD_STACK_SIZE"]
+
+
+class _Attempt:
+    """Compiling under one variable order, with room for so many nodes."""
+
+    def __init__(self, order: list[int], capacity: int) -> None:
+        self.order, self.capacity = order, capacity
+        self.next_collection = capacity // 4
+        self.steps = self.freed = 0
+        self.abandoned = False
+
+    def compiled(self, formula: Formula, root: int) -> Circuit | None:
+        """The circuit, or None if the room ran out."""
         from oxidd.bdd import BDDManager
 
-        capacity = min(MAX_NODES, 2 ** min(variables + 12, 32))
-        self.manager = BDDManager(capacity, capacity // 4, 1)
-        self.manager.add_vars(variables)
-        self.capacity, self.next_collection, self.freed = capacity, capacity // 4, 0
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                with _stacks_for(len(self.order)):
+                    self.manager = BDDManager(self.capacity, self.capacity // 4, 1)
+                    job = thread.submit(self._diagram, formula, root)
+                diagram, size = job.result()
+            except MemoryError:
+                return None
+            finally:
+                self.abandoned = True  # so that Ctrl-C ends the thread too
+        if size > MAX_RESULT:
+            raise _too_large(f"{MAX_RESULT:,} nodes for the result")
+        return _circuit(diagram, self.order, Builder(list(formula.names)))
 
-    def run(self, formula: Formula, root: int, order: list[int]) -> Any:
-        level = {variable: k for k, variable in enumerate(order)}
+    def _diagram(self, formula: Formula, root: int) -> tuple[Any, int]:
+        self.manager.add_vars(len(self.order))
+        level = {variable: k for k, variable in enumerate(self.order)}
         uses = Counter(child for index in range(root + 1) for child in formula.children(index))
         diagrams: dict[int, Any] = {}
         for index, (kind, operands) in enumerate(formula.gates[: root + 1]):
@@ -56,10 +109,10 @@ class _Compiler:
                 if not uses[child]:
                     del diagrams[child]
             diagrams[index] = self._apply(operator.invert, *parts) if kind == NOT else self._fold(kind, parts)
-        return diagrams[root]
+        return diagrams[root], diagrams[root].node_count()
 
     def _fold(self, kind: int, parts: list[Any]) -> Any:
-        """Combine parts from the bottom of the order up, so that each step leaves most of the result alone."""
+        """Combine parts from the bottom of the order up, so that a step leaves most of the result alone."""
         result = neutral = self.manager.true() if kind == AND else self.manager.false()
         for _, group in groupby(sorted(parts, key=_top, reverse=True), key=_top):
             bucket = neutral
@@ -69,10 +122,11 @@ class _Compiler:
         return result
 
     def _apply(self, function: Callable[..., Any], *operands: Any) -> Any:
+        if self.abandoned or self.freed > TURNOVER * self.capacity:
+            raise MemoryError
+        self.steps += 1
         if self.manager.approx_num_inner_nodes() > self.next_collection:
             self.freed += self.manager.gc()
-            if self.freed > MAX_WORK:
-                raise _too_large(f"{MAX_WORK:,} nodes in all")
             alive = self.manager.num_inner_nodes()
             self.next_collection = alive + (self.capacity - alive) // 4
         return function(*operands)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 
 from exactshap.circuit import Circuit
 from exactshap.errors import ExactShapError, brief
@@ -23,8 +24,26 @@ def read_cnf(text: str) -> Circuit:
         variable = formula.gate(VARIABLE, abs(literal) - 1)
         return variable if literal > 0 else formula.gate(NOT, variable)
 
+    clauses = _propagated(clauses)
     gates = dict.fromkeys(formula.gate(OR, *map(gate, sorted(set(clause), key=abs))) for clause in clauses)
     return compile_formula(formula, formula.gate(AND, *gates))
+
+
+def _propagated(clauses: list[list[int]]) -> list[list[int]]:
+    """Equivalent clauses, in which a literal that unit propagation forces stands only in its own."""
+    remaining = [set(clause) for clause in clauses]
+    holders = defaultdict(list)
+    for clause in remaining:
+        for literal in clause:
+            holders[literal].append(clause)
+    forced = [literal for clause in remaining if len(clause) == 1 for literal in clause]
+    for literal in forced:
+        for clause in holders.pop(-literal, ()):
+            clause.remove(-literal)
+            if len(clause) == 1:
+                forced += clause
+    true = set(forced)
+    return [[literal] for literal in forced] + [list(c) for c in remaining if true.isdisjoint(c)]
 
 
 def _parse(text: str) -> tuple[int, list[list[int]]]:

@@ -29,12 +29,12 @@ def read_c2d(text: str) -> Circuit:
             raise line.error("the count of children is missing, or differs from the number that follow")
         if wrong := [child for child in children if not 0 <= child < len(nodes)]:
             raise line.error(
-                f"node {len(nodes)} has the child {brief(wrong[0])}, but children must come first, with no cycle"
+                f"node {len(nodes)} has the child {brief(wrong[0])}, but children come first, with no cycle"
             )
         used.update(children)
         nodes.append(graph.gate(line.tag == "a", [nodes[c] for c in children], (len(nodes), line.number)))
 
-    # Every prefix of a file is a circuit too, and a header's counts can be wrong: it takes two signs to refuse.
+    # Every prefix of a file is a circuit too, and a header's counts can be wrong, so refusal takes two signs.
     if not nodes:
         raise cut_short("it has no nodes")
     loose = len(used) < len(nodes) - 1

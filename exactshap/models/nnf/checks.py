@@ -21,7 +21,7 @@ def check_decomposable(graph: Graph) -> None:
     overlap = find_overlap([abs(literal) - 1 for literal in graph.literal], graph.children, graph.is_and)
     if overlap:
         raise ExactShapError(
-            f"the AND at {graph.name(overlap.product)} is not decomposable, since {graph.name(overlap.first)} "
+            f"the AND at {graph.name(overlap.product)} is not decomposable, as {graph.name(overlap.first)} "
             f"and {graph.name(overlap.second)} both read x{overlap.variable + 1}: {_REMEDY}"
         )
 
@@ -44,7 +44,7 @@ def check_deterministic(graph: Graph, doubts: Sequence[tuple[int, list[int]]]) -
         if (pair := prover.two_true(node, children)) is not None:
             first, second = map(graph.name, pair)
             raise ExactShapError(
-                f"the OR at {graph.name(node)} is not deterministic, since {first} and {second} are both true "
+                f"the OR at {graph.name(node)} is not deterministic, as {first} and {second} are both true "
                 f"{prover.counterexample(pair)}: {_REMEDY}"
             )
 
