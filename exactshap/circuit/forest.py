@@ -8,19 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from exactshap.circuit.cells import CellSets, holds
+from exactshap.circuit.cells import CellSets
 from exactshap.circuit.ir import CONSTANT, DECISION, PRODUCT, SUM, Circuit
 from exactshap.circuit.views import view
 
 FEATURE, FIRST, WIDTH, CHILDREN = range(4)
-_SCATTERED = 2**32 - 1
 
 
 class Forest(NamedTuple):
     """`offset` plus the trees at `roots`, each times its weight. Nodes below `len(leaves)` are the leaves.
 
     Node n goes to `steps[n, CHILDREN + 1]` for the WIDTH cells of its FEATURE from FIRST on, and otherwise to
-    `steps[n, CHILDREN]`. A leaf goes to itself. For cells that are no such run, FIRST is one of the `tests`.
+    `steps[n, CHILDREN]`. A leaf goes to itself. A test of several runs of cells is a chain of nodes.
     """
 
     offset: float
@@ -28,14 +27,12 @@ class Forest(NamedTuple):
     weights: np.ndarray
     leaves: np.ndarray
     steps: np.ndarray
-    tests: CellSets
 
 
 @njit(cache=True, forceinline=True, _nrt=False)  # counting references would take ten times the step
-def step(steps: np.ndarray, tests: CellSets, node: int, cell: int) -> int:
+def step(steps: np.ndarray, node: int, cell: int) -> int:
     """The child to which a node sends this cell of its feature."""
-    first, width = steps[node, FIRST], steps[node, WIDTH]
-    inside = holds(tests, first, cell) if width == _SCATTERED else np.uint32(cell - first) < width
+    inside = np.uint32(cell - steps[node, FIRST]) < steps[node, WIDTH]
     return steps[node, np.uint32(CHILDREN + inside)]
 
 
@@ -43,7 +40,7 @@ def step(steps: np.ndarray, tests: CellSets, node: int, cell: int) -> int:
 def forest(circuit: Circuit) -> Forest | None:
     """The circuit as a forest, unless it has a product, or a sum below a decision."""
     kind, label, start, child, weight = circuit.nodes
-    numbers, tests = circuit.numbers.floats, circuit.tests
+    numbers = circuit.numbers.floats
     constants, decisions = np.flatnonzero(kind == CONSTANT), np.flatnonzero(kind == DECISION)
     children = child[start[decisions, None] + np.arange(2)]
     if (kind == PRODUCT).any() or (kind[children] == SUM).any():
@@ -59,18 +56,25 @@ def forest(circuit: Circuit) -> Forest | None:
 
     place = np.zeros(len(kind), dtype=np.uint32)
     place[np.concatenate([constants, decisions])] = np.arange(len(constants) + len(decisions))
-    steps = np.zeros((len(constants) + len(decisions), CHILDREN + 2), dtype=np.uint32)
-    steps[: len(constants), CHILDREN:] = place[constants, None]
-    test = label[decisions]
-    steps[len(constants) :] = np.column_stack([tests.feature[test], *_runs(tests, test), place[children]])
+    steps = _steps(circuit.tests, label[decisions], place[children], len(constants))
     weights = np.array([shares[root] for root in roots], dtype=np.float64)
-    return Forest(float(offset), place[roots], weights, numbers[label[constants]], steps, tests)
+    return Forest(float(offset), place[roots], weights, numbers[label[constants]], steps)
 
 
-def _runs(tests: CellSets, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """FIRST and WIDTH for each test."""
-    single = tests.start[test + 1] - tests.start[test] == 2
-    first, width = test.astype(np.int64), np.full(len(test), _SCATTERED)
-    at = tests.start[test[single]]
-    first[single], width[single] = tests.bounds[at], tests.bounds[at + 1] - tests.bounds[at]
-    return first, width
+def _steps(tests: CellSets, test: np.ndarray, children: np.ndarray, leaves: int) -> np.ndarray:
+    """A step for each leaf, then for each decision's first run of cells, then for the further runs."""
+    runs = (tests.start[test + 1] - tests.start[test]) // 2
+    further = np.maximum(runs - 1, 0)
+    owner = np.concatenate([np.arange(len(test)), np.repeat(np.arange(len(test)), further)])
+    second = len(test) + np.cumsum(further) - further  # where each decision's second run stands
+    run = np.arange(len(owner)) - second[owner] + 1
+    run[: len(test)] = 0
+    at = np.where(runs[owner] > 0, tests.start[test[owner]] + 2 * run, len(tests.bounds))
+    bounds = np.append(tests.bounds, [0, 0])
+    outside = np.where(run < further[owner], leaves + second[owner] + run, children[owner, 0])
+    steps = np.zeros((leaves + len(owner), CHILDREN + 2), dtype=np.uint32)
+    steps[:leaves, CHILDREN:] = np.arange(leaves)[:, None]
+    steps[leaves:] = np.column_stack(
+        [tests.feature[test[owner]], bounds[at], bounds[at + 1] - bounds[at], outside, children[owner, 1]]
+    )
+    return steps

@@ -18,7 +18,9 @@ _ABREAST = 64
 def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarray:
     """The output for each row of cells, as floats or Fractions."""
     if not exact and (trees := forest(circuit)) is not None:
-        return _predict_forest(trees, np.ascontiguousarray(cells))
+        totals = np.full(len(cells), trees.offset)
+        _predict_forest(trees, np.ascontiguousarray(cells), np.empty(_ABREAST, dtype=np.uint32), totals)
+        return totals
     numbers = circuit.numbers
     outputs = np.empty(len(cells), dtype=object if exact else np.float64)
     known = np.empty(len(circuit), dtype=outputs.dtype)
@@ -29,26 +31,32 @@ def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarra
     return outputs
 
 
-@njit(cache=True)
-def _predict_forest(trees: Forest, cells: np.ndarray) -> np.ndarray:
-    offset, roots, weights, leaves, steps, tests = trees
-    outputs = np.full(len(cells), offset)
-    at = np.empty(_ABREAST, dtype=np.uint32)
+@njit(cache=True, _nrt=False)
+def _predict_forest(trees: Forest, cells: np.ndarray, at: np.ndarray, outputs: np.ndarray) -> None:
+    _, roots, weights, leaves, steps = trees
     for chunk in range(0, len(cells), 32 * _ABREAST):  # these rows and one tree stay in the cache
         for tree in range(len(roots)):
+            root, weight = roots[tree], weights[tree]
             for first in range(chunk, min(chunk + 32 * _ABREAST, len(cells)), _ABREAST):
                 block, totals = cells[first : first + _ABREAST], outputs[first : first + _ABREAST]
-                highest = roots[tree]
-                at[:] = highest
-                while highest >= len(leaves):
-                    highest = np.uint32(0)
-                    for row in range(len(block)):
-                        node = at[row]
-                        at[row] = node = step(steps, tests, node, block[row, steps[node, FEATURE]])
-                        highest = max(highest, node)
                 for row in range(len(block)):
-                    totals[row] += weights[tree] * leaves[at[row]]
-    return outputs
+                    at[row] = root
+                while _step_down(steps, block, at) >= len(leaves):
+                    pass
+                for row in range(len(block)):
+                    totals[row] += weight * leaves[at[row]]
+
+
+@njit(cache=True, _nrt=False)
+def _step_down(steps: np.ndarray, block: np.ndarray, at: np.ndarray) -> int:
+    """Moves each row one step, and gives the highest node that any has come to."""
+    for row in range(len(block)):
+        node = at[row]
+        at[row] = step(steps, node, block[row, steps[node, FEATURE]])
+    highest = np.uint32(0)
+    for row in range(len(block)):
+        highest = max(highest, at[row])
+    return highest
 
 
 @njit(cache=True)

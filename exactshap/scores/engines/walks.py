@@ -42,7 +42,7 @@ def add_scores(trees: Forest, cells: np.ndarray, law: Mixture, out: np.ndarray, 
 @njit(cache=True)
 def _walk(trees: Forest, cells: np.ndarray, others: np.ndarray, shares: np.ndarray, out: np.ndarray) -> int:
     """The number of steps, or -1 once a walk has taken many more than there are nodes."""
-    _, roots, weights, leaves, steps, tests = trees
+    _, roots, weights, leaves, steps = trees
     features, taken = cells.shape[1], 0
     source = np.zeros(features, dtype=np.uint8)
     forks = np.empty((features, 3), dtype=np.uint32)  # the feature, the second way, the row's features so far
@@ -58,8 +58,8 @@ def _walk(trees: Forest, cells: np.ndarray, others: np.ndarray, shares: np.ndarr
                 while True:
                     while node >= len(leaves):
                         j = steps[node, FEATURE]
-                        first = step(steps, tests, node, cells[row, j])
-                        second = step(steps, tests, node, others[other, j])
+                        first = step(steps, node, cells[row, j])
+                        second = step(steps, node, others[other, j])
                         node = second if source[j] == _OTHER else first
                         taken += 1
                         if first != second and source[j] == _UNDECIDED:
