@@ -16,7 +16,7 @@ from exactshap.models.documents import read_document
 from exactshap.models.formats import read_file
 from exactshap.models.naming import Source, arrange, feature_names
 
-_FORMULA = re.compile(r"^(?!.*[/\\]).*(?:[&|^~\0]|->)", re.DOTALL)  # an operator, and no folder
+_FORMULA = re.compile(r"^(?!.*[/\\]).*(?:[&|^~]|->)", re.DOTALL)  # an operator, and no folder
 
 
 def load(source: Any, *, features: Any = None, output: int | None = None) -> Circuit:
@@ -52,6 +52,8 @@ def _read(source: Any, output: int | None) -> Source:
     if looks_like_formula(source):
         raise ExactShapError(f"there is no file {brief(source)}: for a formula, use exactshap.from_formula")
     if isinstance(source, str | os.PathLike):
+        if "\0" in str(source):
+            raise ExactShapError(f"there is no file {brief(source)}")
         return read_file(Path(source), output)
     if isinstance(source, Mapping):
         return read_document(source, output)
