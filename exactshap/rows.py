@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ def position(name: str, features: Sequence[str]) -> int:
     return features.index(name)
 
 
+@lru_cache(maxsize=4)
 def unnamed(count: int) -> tuple[str, ...]:
     return tuple(f"x{k}" for k in range(count))
 
@@ -97,19 +99,22 @@ class Table:
         if hasattr(rows, "collect_schema") and not hasattr(rows, "to_numpy"):
             raise ExactShapError("this frame is lazy: call its collect method first")
         if hasattr(rows, "columns"):
-            names = distinct([str(label) for label in rows.columns], "the table")
-            columns = [_column(rows[label].to_numpy()) for label in rows.columns]
-            return cls._labelled(list(rows.columns), names, columns, len(rows), single=False)
+            labels = _listed(rows.columns)
+            names = distinct([str(label) for label in labels], "the table")
+            return cls._labelled(labels, names, _frame_columns(rows, labels), len(rows), single=False)
         if isinstance(rows, Mapping):
             return cls._from_mapping(rows)
         if hasattr(rows, "index") and hasattr(rows, "iloc"):
-            names = distinct([str(label) for label in rows.index], "the entity")
+            labels = _listed(rows.index)
+            names = distinct([str(label) for label in labels], "the entity")
             cells = _column(rows.to_numpy()).reshape(-1, 1)
-            return cls._labelled(list(rows.index), names, list(cells), 1, single=True)
+            return cls._labelled(labels, names, list(cells), 1, single=True)
         if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
             if any(row.keys() != rows[0].keys() for row in rows):
                 raise ExactShapError("every row must name the same features")
             return cls._from_mapping({name: [row[name] for row in rows] for name in rows[0]})
+        if isinstance(rows, np.ndarray | np.void) and rows.dtype.names:
+            return cls._from_mapping({name: rows[name] for name in rows.dtype.names})
         if hasattr(rows, "toarray"):
             raise ExactShapError(
                 "a sparse matrix's absent entries are zeros to scikit-learn and LightGBM, but missing to XGBoost: "
@@ -161,6 +166,18 @@ class Table:
         return Table(cells, self.naming, 1, True)
 
 
+def _listed(labels: Any) -> list[Any]:
+    return labels.tolist() if hasattr(labels, "tolist") else list(labels)
+
+
+def _frame_columns(frame: Any, labels: list[Any]) -> list[np.ndarray]:
+    """A frame of one plain type is taken whole, which is far quicker for a few rows."""
+    types = set(_listed(getattr(frame, "dtypes", ())))
+    if len(types) == 1 and isinstance(types.pop(), np.dtype):
+        return list(_column(frame.to_numpy()).T)
+    return [_column(frame[label].to_numpy()) for label in labels]
+
+
 def arrow_column(column: Any) -> np.ndarray:
     """A column of a pyarrow table."""
     if hasattr(column.type, "index_type"):
@@ -170,6 +187,8 @@ def arrow_column(column: Any) -> np.ndarray:
 
 def _column(cells: Any) -> np.ndarray:
     """Arrays of numbers stay as they are. Anything typed keeps each value's own type."""
+    if hasattr(cells, "filled") and cells.mask.any():
+        return np.array(cells.tolist(), dtype=object)  # a masked entry becomes None
     if hasattr(cells, "__array__") and (array := np.asarray(cells)).dtype.kind in "biuf":
         return array
     return np.array(cells, dtype=object)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from exactshap.circuit.rulers import Rulers
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import as_fraction, to_float
 from exactshap.rows import is_missing
@@ -29,7 +30,7 @@ class Binary:
     def encode(self, column: np.ndarray, name: str) -> np.ndarray:
         """The cell of each value."""
         if column.dtype == object:
-            column = np.array([_bit(value, name) for value in column], dtype=np.int32)
+            column = np.array([_bit(value, name) for value in column.tolist()], dtype=np.int32)
         wrong = (column != 0) & (column != 1)
         if wrong.any():
             raise _not_binary(column[wrong][0], name)
@@ -45,7 +46,7 @@ class Binary:
 
 
 def _bit(value: Any, name: str) -> int:
-    number = as_label(value)
+    number = value if type(value) in (int, float, bool) else as_label(value)
     if number not in (0, 1):
         raise _not_binary(value, name)
     return int(number)
@@ -78,28 +79,21 @@ class Numeric:
     def size(self) -> int:
         return len(self.cuts) + 1 + self.missing
 
+    @cached_property
+    def _ruler(self) -> Rulers:
+        return Rulers.of([self])
+
     def encode(self, column: np.ndarray, name: str) -> np.ndarray:
-        if column.dtype == object:
-            binary = (float, np.floating, np.integer) if self.decimals is None else float
-            values = np.array(
-                [x if isinstance(x, binary) else _real(x, name) for x in column], dtype=np.float64
-            )
-        elif self.decimals is not None and column.dtype.kind == "f" and column.itemsize < 8:
-            values = column.astype(str).astype(np.float64)
-        else:
-            values = column.astype(np.float64, copy=False)
-        cells = self.cuts.searchsorted(values).astype(np.int32)
+        if self.decimals is not None and column.dtype.kind in "fO":  # a float32 means its shortest decimal
+            column = _decimal_floats(column)
+        values = as_floats(column, name)
+        cells = self._ruler.locate(values[None])[0]
+        if not self.missing and (cells < 0).any():
+            raise _no_missing(name)
         if self.decimals is not None:
             # Rounding keeps order, so only a value that rounds to a cut needs an exact comparison.
             for row in np.flatnonzero(np.isin(values, self.cuts) & np.isfinite(values)):
                 cells[row] = bisect_left(self.decimals, as_fraction(column[row]))
-        absent = np.isnan(values)
-        if self.marker:
-            absent |= (self.marker[0] <= values) & (values <= self.marker[1])
-        if absent.any():
-            if not self.missing:
-                raise _no_missing(name)
-            cells[absent] = self.size - 1
         return cells
 
     def examples(self) -> list[Any]:
@@ -119,26 +113,41 @@ class Numeric:
 
     def beyond_binary(self) -> str | None:
         cuts = self.decimals or self.cuts[np.isfinite(self.cuts)]
-        least = (
-            math.nextafter(self.marker[0], -1) if self.marker and self.marker[0] <= 0 <= self.marker[1] else 0
-        )
-        outside = [cut for cut in (*cuts[:1], *cuts[-1:]) if not least <= cut < 1]
+        ends = (*cuts[:1], *cuts[-1:])
+        outside = [cut for cut in ends if not 0 <= cut < 1 and not self._parts_missing(float(cut))]
         return f"compares it with {float(outside[-1]):g}" if outside else None
+
+    def _parts_missing(self, cut: float) -> bool:
+        """Whether a cut only tells 0 and 1 from missing values, as LightGBM's just below a zero that is
+        missing, and XGBoost's a little below 0 or above 2."""
+        if self.marker and cut == math.nextafter(self.marker[0], -math.inf):
+            return self.marker[0] <= 0 <= self.marker[1]
+        return self.missing and 5e-7 < max(-cut, cut - 2) < 2e-5
+
+
+def as_floats(column: np.ndarray, name: str) -> np.ndarray:
+    """Each value's nearest float64, with NaN for a missing one."""
+    if column.dtype != object:
+        return column.astype(np.float64, copy=False)
+    return np.array(
+        [x if isinstance(x, float) else _real(x, name) for x in column.tolist()], dtype=np.float64
+    )
 
 
 def _real(value: Any, name: str) -> float:
+    if isinstance(value, np.floating | np.integer) or (isinstance(value, int) and abs(value) < 2**53):
+        return float(value)
     if is_missing(value):
         return math.nan
-    if isinstance(value, int) and abs(value) < 2**53:
-        return float(value)
-    if isinstance(value, str | np.floating) and str(value).lower() in (
-        "inf",
-        "-inf",
-        "infinity",
-        "-infinity",
-    ):
+    if isinstance(value, str) and value.lower() in ("inf", "-inf", "infinity", "-infinity"):
         return float(value)
     return to_float(as_fraction(value, f"the value of {name!r}"))
+
+
+def _decimal_floats(column: np.ndarray) -> np.ndarray:
+    if column.dtype == object:
+        return np.fromiter((float(str(x)) if isinstance(x, np.floating) else x for x in column), dtype=object)
+    return column.astype(str).astype(np.float64) if column.itemsize < 8 else column
 
 
 def _no_missing(name: str) -> ExactShapError:
@@ -147,22 +156,23 @@ def _no_missing(name: str) -> ExactShapError:
 
 @dataclass(frozen=True)
 class Categorical:
-    """A cell for each level, then one for unseen values and one for missing values, if the model takes them."""
+    """A cell for each level, then, if the model takes them, one for unseen and one for missing values."""
 
     levels: tuple[Any, ...]
     unseen: bool = False
     missing: bool = False
     marker: Marker = None
     codes: str | None = None
-    """How the model reads a number as a category's code, if it does: "truncated" towards 0, or "float32",
-    which rounds first and has no negative codes. The levels are then the codes, or words in their order."""
+    """How the model reads a number as a category's code, if it does: "truncated" towards 0; "float32",
+    which rounds first and has no negative codes; or "exact", where any other number is an error.
+    The levels are then the codes, or words in their order."""
 
     @classmethod
     def coded(
         cls, levels: tuple[Any, ...], codes: str, marker: Marker = None, unseen: bool = False
     ) -> Categorical:
-        """A data frame's categories. Where no level could be mistaken for a code, codes stand for them too."""
-        plain = all_words(levels) or levels == tuple(range(len(levels)))
+        """A data frame's categories. Codes stand for them too, unless a level could be mistaken for one."""
+        plain = all_words(levels) or (levels == tuple(range(len(levels))) and codes != "exact")
         return cls(levels, unseen, True, marker if plain else None, codes if plain else None)
 
     @property
@@ -216,6 +226,8 @@ class Categorical:
             raise ExactShapError(
                 f"the model knows the categories of {name!r} only by number: give that, not {brief(value)}"
             )
+        if self.codes == "exact" and not (number.is_integer() and 0 <= number < len(self.levels)):
+            raise ExactShapError(f"feature {name!r} has no category with the code {brief(value)}")
         if abs(number) >= 2**31:
             return None
         if self.codes == "float32" and (number := float(np.float32(number))) < 0:

@@ -10,6 +10,7 @@ import numpy as np
 
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.domains import Domain
+from exactshap.circuit.encoder import Encoder
 from exactshap.files import PathLike
 from exactshap.rationals import Rationals
 from exactshap.rows import Table
@@ -64,11 +65,11 @@ class Circuit:
 
     def encode(self, rows: Any) -> np.ndarray:
         """The cell of each value, as an int32 array of rows × features."""
-        table = Table.of(rows)
-        cells = np.empty((table.length, len(self.features)), dtype=np.int32)
-        for j, column in enumerate(table.select(self.features)):
-            cells[:, j] = self.domains[j].encode(column, self.features[j])
-        return cells
+        return self._encoder.encode(Table.of(rows))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.features, self.domains)
 
     def predict(self, rows: Any, *, exact: bool = False) -> Any:
         """The output for each row, or for one entity: floats, or Fractions if `exact`."""

@@ -29,7 +29,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Trees:
-    """The nodes of all trees, one tree after another, each from its root. Children count within their tree."""
+    """The nodes of one tree after another, each root first. Children count within their tree."""
 
     sizes: np.ndarray
     left: np.ndarray

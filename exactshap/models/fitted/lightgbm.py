@@ -71,7 +71,7 @@ def _output(objective: str, count: int, classes: Sequence[Any] | None, output: i
 
 
 def _trees(blocks: Sequence[_Block]) -> tuple[Trees, np.ndarray]:
-    """The trees, with the codes that go left where `categories` will hold cells, and each node's missing mode.
+    """The trees, whose `categories` are as yet the codes that go left, and each node's missing mode.
 
     A tree numbers its splits from 0 and its leaves from -1 downwards. Here the leaves follow the splits.
     """
@@ -142,7 +142,7 @@ def _domains(
     for j in declared | levels.keys():
         nodes = np.flatnonzero((trees.feature == j) & (trees.left >= 0)).tolist()
         if j in levels:
-            domains[j] = Categorical.coded(levels[j], "truncated", unseen=True)
+            domains[j] = Categorical.coded(levels[j], "truncated" if j in declared else "exact", unseen=True)
             codes: Sequence[int] = range(len(levels[j]))
         else:
             codes = sorted({code for node in nodes for code in trees.categories[node]})

@@ -1,7 +1,7 @@
 """Which features a LightGBM model's pandas categories belong to.
 
 The model lists the levels of each category column, in order, but not the columns. They are usually its
-categorical features. But an ordered category is a numeric feature, and a column of integers can be categorical.
+categorical features. But an ordered category is numeric, and a column of integers can be categorical.
 """
 
 from __future__ import annotations

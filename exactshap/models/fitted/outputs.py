@@ -37,7 +37,7 @@ def of_targets(quantity: str, count: int, output: int | None) -> Output:
 
 
 def of_margins(classes: Sequence[Any], count: int, output: int | None) -> Output:
-    """Among a boosted classifier's `count` margins. A single one is the second class's, and minus the first's."""
+    """Among a classifier's `count` margins. A single one is the second class's, and minus the first's."""
     names = [f"raw margin of class {brief(label)}" for label in classes]
     if count == 1:
         return choose([Output(names[0], 0, -1), Output(names[-1], 0)], output, two_classes=True)

@@ -115,7 +115,7 @@ def _histogram_boosting(model: Any, output: int | None) -> Fitted:
     nodes = np.concatenate([predictor.nodes for predictor in predictors])
     sizes = np.array([len(predictor.nodes) for predictor in predictors])
 
-    # The trees see the categorical features first, as codes. An unseen category goes where a missing one does.
+    # The trees see the categorical features first, as codes. An unseen category counts as missing.
     domains = _domains(model)
     original = np.arange(len(domains))
     codes: dict[int, list[Any]] = {}

@@ -155,6 +155,12 @@ def _domains(document: Any, model: Any, trees: Trees, marker: Marker) -> list[Nu
         if codes and not 0 <= codes[0] <= codes[-1] < len(levels):
             raise ValueError("a split tests a category that the model lacks")
         domains[j] = Categorical.coded(levels, "float32", marker)
+        if marker and (marked := math.ceil(np.clip(marker[0], 0, len(levels)))) <= min(
+            marker[1], len(levels) - 1
+        ):
+            for node in nodes:  # the category that has this code counts as missing
+                others = set(trees.categories[node]) - {marked}
+                trees.categories[node] = others if trees.missing_left[node] else others | {marked}
     return domains
 
 
@@ -166,6 +172,6 @@ def _levels(encoding: Any, version: Sequence[int]) -> tuple[Any, ...]:
     text = values.astype(np.uint8).tobytes()
     if not text.isascii() and tuple(version[:2]) < (3, 3):
         raise ExactShapError(
-            "XGBoost before 3.3 garbles categories that are not ASCII: rename them, or fit with a newer release"
+            "XGBoost before 3.3 garbles categories that are not ASCII: rename them, or upgrade it and refit"
         )
     return tuple(text[start:end].decode() for start, end in pairwise(encoding["offsets"]))

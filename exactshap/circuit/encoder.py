@@ -1,0 +1,53 @@
+"""Rows as cells, with the numeric and the binary features each taken all at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactshap.circuit.domains import Binary, Domain, Numeric, as_floats
+from exactshap.circuit.rulers import Rulers
+from exactshap.errors import ExactShapError
+from exactshap.rows import Table
+
+_BLOCK = 1 << 16  # values at a time, to stay in the cache
+
+
+class Encoder:
+    def __init__(self, features: Sequence[str], domains: Sequence[Domain]) -> None:
+        self.features, self.domains = features, domains
+        fitted = {j: d for j, d in enumerate(domains) if isinstance(d, Numeric) and d.decimals is None}
+        self.numeric, self.rulers = list(fitted), Rulers.of(list(fitted.values()))
+        self.binary = [j for j, domain in enumerate(domains) if isinstance(domain, Binary)]
+        self.others = sorted(set(range(len(domains))).difference(self.numeric, self.binary))
+
+    def encode(self, table: Table) -> np.ndarray:
+        """The cell of each value, as an int32 array of rows × features."""
+        columns = table.select(self.features)
+        cells = np.empty((table.length, len(columns)), dtype=np.int32)
+        together = self._together(columns, cells)
+        for j in self.others if together else range(len(columns)):
+            cells[:, j] = self.domains[j].encode(columns[j], self.features[j])
+        return cells
+
+    def _together(self, columns: list[np.ndarray], cells: np.ndarray) -> bool:
+        """Fill in the numeric and binary features. False if they must go one by one, as to name a wrong value."""
+        if len(cells) > 1 and any(columns[j].dtype == object for j in self.numeric + self.binary):
+            return False
+        step = max(_BLOCK // max(len(columns), 1), 256)
+        for first in range(0, len(cells), step):
+            part = columns if len(cells) <= step else [column[first : first + step] for column in columns]
+            for group in filter(None, (self.numeric, self.binary)):
+                values = np.concatenate([part[j] for j in group])
+                try:
+                    if group is self.binary:
+                        found = Binary().encode(values, "").reshape(len(group), -1)
+                    else:
+                        found = self.rulers.locate(as_floats(values, "").reshape(len(group), -1))
+                except ExactShapError:
+                    return False
+                if found.min() < 0:
+                    return False
+                cells[first : first + step, group if len(group) < len(columns) else slice(None)] = found.T
+        return True

@@ -1,0 +1,182 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exactshap import ExactShapError
+from exactshap.circuit import Binary, Builder, Categorical, Numeric
+from exactshap.rows import Naming, is_missing
+from exactshap.tables import read_table
+
+NUMBER = Numeric(np.empty(0), missing=True)
+CLEAN = "net size,member,town\n1200.5,1,Oslo\n,0,San Jose\n-0.25,1,\n"
+VALUES = {"net size": [1200.5, None, -0.25], "member": [1, 0, 1], "town": ["Oslo", "San Jose", None]}
+
+
+def model_of(domains):
+    builder = Builder(list(domains), list(domains.values()))
+    return builder.build(builder.zero)
+
+
+MODEL = model_of(
+    {"net size": NUMBER, "member": Binary(), "town": Categorical(("Oslo", "San Jose"), missing=True)}
+)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def read(content, model=None, **options):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        columns = read_table(path, model, **options).columns
+        return {
+            name: [None if is_missing(x) else x for x in column.tolist()] for name, column in columns.items()
+        }
+
+    return read
+
+
+@pytest.mark.parametrize("model", [None, MODEL], ids=["alone", "guided"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", ", ", " , ")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+        CLEAN.replace(",", "\t").replace("1200", "1\u00a0200").replace("-", "−"),
+        CLEAN.replace("1200.5", '"1,200.5"'),
+        CLEAN.replace("1200.5", '"1200,5"').replace("-0.25", '"-0,25"'),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace("\n", ",,\n"),
+        "Members\nExported on 2 May, 2024\n\n" + CLEAN,
+        "Members,,\nYear,2024,\n,,\n" + CLEAN,
+        "# one\n# two\n# three\n# four\n# five\n" + CLEAN,
+        CLEAN.replace(",1,", ",Yes,").replace(",0,", ",no,"),
+        CLEAN.replace(",1,", ",TRUE,").replace(",0,", ",False,"),
+        CLEAN.replace("\n,", "\n?,").replace(",\n", ",?\n"),
+        CLEAN.replace("\n,", "\n#N/A,"),
+        '"net size"  member town\n 1200.5 1 Oslo \nNA 0 "San Jose"\n-0.25   1 ?',
+    ],
+)
+def test_spellings_of_one_table(read, text, model):
+    assert read(text, model) == VALUES
+
+
+def test_a_model_picks_its_columns_whatever_their_case_and_order(read):
+    text = ",TOWN ,note,Net_Size,note,Member\n0,oslo,x,1200.5,1.234,y\n1,San Jose,,,,n\n2,NA,,-.25,,y\n"
+    assert list(read(text, MODEL).items()) == list(VALUES.items())
+
+
+def test_levels_come_before_numbers_truth_values_and_missing_values(read):
+    levels = ("None", "NA", "yes", "007", "?", " padded")
+    model = model_of({"a": Categorical(levels, unseen=True, missing=True), "b": Categorical((False, True))})
+    found = read("a,b\nNone,TRUE\nNA,no\nTRUE,1\n007,0\n?,0\n padded,0\n,0\nnan,0\n7,0", model)
+    assert found == {"a": [*levels, None, None, "7"], "b": [True, False, True] + [False] * 6}
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1), st.sampled_from([".", ","]))
+def test_floats_come_back_exactly(read, numbers, mark):
+    text = "a;b\n" + "".join(f"{number!r};0.5\n" for number in numbers)
+    assert read(text.replace(".", mark))["a"] == numbers
+
+
+def test_large_integers_stay_exact(read):
+    assert read(f"a\n{2**53 + 1}\n") == {"a": [2**53 + 1]}
+
+
+def test_thousands_follow_the_other_columns_or_the_option(read):
+    assert read("a;b\n1.234;0,5")["a"] == read("a;b\n1,234;0.5")["a"] == [1234]
+    assert read("a;b\n1.234;1", decimal=".")["a"] == read("a,b\n1.234,1")["a"] == [1.234]
+    assert read("a;b\n1.234;1", decimal=",")["a"] == [1234]
+
+
+def test_one_column(read):
+    assert read('a\n1\n""\n2\n\n') == {"a": [1, None, 2]}
+    assert read("a\n1,5\n2,25\n", model_of({"a": NUMBER}), separator=";") == {"a": [1.5, 2.25]}
+
+
+def test_files_without_a_header(read):
+    pair = model_of({"a": NUMBER, "b": NUMBER})
+    expected = {"a": [1, 0], "b": [2, None]}
+    assert read("9 1 2\n8 0 ?\n", pair, drop=[0]) == expected
+    assert read("1, 2, x\n0, ?, y\n", pair, header=False, drop=-1) == expected
+    assert read("1,2,x\n0,,y\n", names=["a", "b", "label"], drop="Label") == expected
+    assert read("1,2,x\n0,,y\n", names=["a", "b"], drop=2) == expected
+    assert read("a,b\n1,2\n0,\n", names=["a", "b"]) == expected
+    assert read("p,q\n1,2\n0,\n", names=["a", "b"], header=True) == expected
+    assert read("1,\n0,\n", pair) == {"a": [1, 0], "b": [None, None]}
+    assert read("2019,2020\n1,2\n", header=True) == {"2019": [1], "2020": [2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "empty"),
+        ("a;b\n1.234;1", {}, "line 2 has '1.234' for 'a', which may be 1.234 or 1234"),
+        ('a,b\n5,1\n"1,234",1', {}, "line 3 has '1,234' for 'a'"),
+        ("1,2\n3,4", {}, "may be data or the header"),
+        ("0,1,2\n1,0,Oslo", {"model": MODEL}, "may be data or the header"),
+        ("a,b,c\n1,2,3\n\n4,5", {}, "line 4 .* has 2 cells, where the table has 3"),
+        ("a,b\n1,2\n3,4,5\n6,7", {}, "line 3 .* has 3 cells"),
+        ("a,b\n1,2,3\n4,5,6", {}, "line"),
+        ('a,b\n"1,2\n3,4', {}, "quote"),
+        ("a,a\n1,2", {}, "'a' more than once"),
+        (CLEAN + "Total,2,\n", {"model": MODEL}, "line 5 has 'Total' for 'net size'"),
+        (CLEAN.replace("town", "city"), {"model": MODEL}, "lacks the model's feature 'town'"),
+        ("1,0\n2,1", {"model": MODEL}, "2 unnamed columns for 3 features"),
+        ("A,a \n1,2", {"model": model_of({"a": NUMBER}), "drop": "b"}, "no column 'b' to drop"),
+        ("AB,Ab\n1,2", {"model": model_of({"ab": NUMBER})}, "more than once"),
+        ("a\nab", {"model": model_of({"a": Categorical(("AB", "Ab"))})}, "any of the categories"),
+        (CLEAN, {"names": ["a"], "header": True}, "1 names were given for 3 columns"),
+        (CLEAN, {"separator": "::"}, "one character"),
+        (CLEAN, {"decimal": ";"}, "decimal mark"),
+        (CLEAN.encode("utf-16"), {}, "UTF-8"),
+        (b"PK\x03\x04", {}, "workbook"),
+        (b"PAR1\0\0", {}, "Parquet file is damaged"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(read, text, options, message):
+    with pytest.raises(ExactShapError, match=message):
+        read(text, **options)
+
+
+def test_parquet(read):
+    frame = pd.DataFrame(VALUES, index=[5, 3, 9]).astype({"town": "category", "member": bool})
+    assert read(frame.to_parquet()) == VALUES
+    assert read(frame.rename(columns=str.upper).assign(label=1).to_parquet(), MODEL) == VALUES
+
+
+@given(
+    st.lists(st.sampled_from([*',;\t| "\n\r.?-0\0é', "12", "1.234", "town", "member", "sep="]), max_size=14),
+    st.integers(0, len(CLEAN)),
+    st.integers(0, len(CLEAN)),
+    st.sampled_from(
+        [{}, {"model": MODEL}, {"header": False}, {"header": True, "drop": 0}, {"names": [*"abc"]}]
+    ),
+)
+def test_damage_gives_a_table_or_one_line(read, junk, start, end, options):
+    try:
+        columns = read(CLEAN[:start] + "".join(junk) + CLEAN[end:], **options)
+    except ExactShapError as error:
+        assert "\n" not in str(error)
+    else:
+        assert len({len(column) for column in columns.values()}) <= 1
+
+
+def test_public_tables(data):
+    chess = read_table(data / "tables/kr-vs-kp.txt", header=False, drop=0)
+    assert chess.naming is Naming.POSITIONS
+    assert (
+        np.column_stack([*chess.columns.values()]) == np.loadtxt(data / "tables/kr-vs-kp.txt")[:, 1:]
+    ).all()
+    for name, header in ("adult-train.csv", False), ("california_housing.csv", None):
+        options = {"skipinitialspace": True, "na_values": "?", "float_precision": "round_trip"}
+        expected = pd.read_csv(data / "tables" / name, header=None if header is False else 0, **options)
+        found = pd.DataFrame(read_table(data / "tables" / name, header=header).columns)
+        pd.testing.assert_frame_equal(found.set_axis(expected.columns, axis=1), expected)
