@@ -49,6 +49,8 @@ class CausalModel(ABC):
 
     features: tuple[str, ...]
     precedence: Precedence
+    can_sample = False
+    """Whether a black box gets an estimate, which can then stand in for a closed form past its limit."""
 
     @abstractmethod
     def game(self, predictor: Predictor, rows: Any, options: Options) -> Game:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import os
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from exactshap import exact_json
 from exactshap.causal.game import CausalModel
 from exactshap.causal.gaussian.scm import LinearSCM
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.files import PathLike, read_text
 from exactshap.rationals import as_fraction
-from exactshap.rows import distinct
 
 INTERCEPT = "(Intercept)"
 
@@ -36,10 +34,7 @@ def as_causal_model(source: Any) -> CausalModel:
 
 
 def _linear_gaussian(text: str) -> LinearSCM:
-    try:
-        document = json.loads(text, parse_float=Decimal, object_pairs_hook=_unique_keys)
-    except (ValueError, RecursionError, ArithmeticError) as error:
-        raise ExactShapError(f"this is not valid JSON: {error}") from None
+    document = exact_json.parse(text)
     tables = _field(document, "cpds", dict, "the network")
     nodes = [str(node) for node in _field(document, "nodes", list, "the network")]
     if odd := sorted(set(nodes) ^ set(tables)):
@@ -64,11 +59,6 @@ def _linear_gaussian(text: str) -> LinearSCM:
         if unmatched := sorted(arcs ^ set(edges)):
             raise ExactShapError(f"the arc {listing(unmatched)} must be in both 'arcs' and the coefficients")
     return LinearSCM.from_intercepts(edges, nodes, intercepts, variances)
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    distinct([key for key, _ in pairs], "an object")
-    return dict(pairs)
 
 
 def _field(holder: Any, key: str, kind: type, what: str) -> Any:

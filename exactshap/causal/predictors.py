@@ -66,9 +66,12 @@ class Compiled:
             )
 
     def predict(self, points: np.ndarray) -> np.ndarray:
+        from exactshap.causal.masks import masks
         from exactshap.circuit.prediction import predict_cells
 
         circuit = self.circuit
+        if (tables := masks(circuit)) is not None:
+            return tables.predict(points, np.array(self.columns))
         cells = np.zeros((len(points), len(self.columns)), dtype=np.int32)
         for k in self.tested:
             cells[:, k] = circuit.domains[k].encode(points[:, self.columns[k]], circuit.features[k])
@@ -98,7 +101,6 @@ Predictor = Polynomial | Compiled | Function
 
 def read_model(model: Any, features: Sequence[str], output: int | None = None) -> Predictor:
     """Read coefficients, a sympy expression, an estimator, a function, or anything that `load` takes."""
-    from exactshap.causal import estimators
     from exactshap.models.load import load
 
     if hasattr(model, "as_expr"):
@@ -106,7 +108,9 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
     elif hasattr(model, "iloc") and model.ndim == 1:
         model = dict(zip(distinct(list(model.index), "the model"), model, strict=True))
     if hasattr(model, "predict") and not isinstance(model, Circuit):
-        return estimators.read_estimator(model, features, output)
+        from exactshap.causal.estimators import read_estimator
+
+        return read_estimator(model, features, output)
     typed = isinstance(model, Mapping) or is_formula(model) or callable(model)
     if isinstance(model, str | os.PathLike) or not typed:
         return compiled(load(model, output=output), features)

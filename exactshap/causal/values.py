@@ -12,9 +12,9 @@ from exactshap.causal.game import CausalModel, Game, Options
 from exactshap.causal.inputs import read_names, read_order
 from exactshap.causal.loading import as_causal_model
 from exactshap.causal.orders import Steps
-from exactshap.causal.predictors import columns_of, read_model
+from exactshap.causal.predictors import Function, Polynomial, columns_of, read_model
 from exactshap.causal.results import CausalExplanation, Worth
-from exactshap.errors import ExactShapError, brief, listing
+from exactshap.errors import ExactShapError, LimitError, brief, listing
 from exactshap.files import PathLike
 from exactshap.rationals import as_fraction
 
@@ -44,7 +44,16 @@ def shap_values(
     >>> result.values.tolist(), result.indirect.tolist()
     ([3.0, 12.0], [3.0, 0.0])
     """
-    return _game(model, rows, scm, Options(conditioning, exact, samples, rng), output).shapley(asymmetric)
+    game = _game(model, rows, scm, Options(conditioning, exact, samples, rng), output)
+    try:
+        return game.shapley(asymmetric)
+    except LimitError as error:
+        if game.arithmetic.exact or not isinstance(game.predictor, Polynomial) or not game.causes.can_sample:
+            raise
+        if samples is None:
+            raise LimitError(f"{error}: give `samples` for an estimate instead") from None
+    black_box = Function(game.predictor.predict, game.predictor.output)
+    return game.causes.game(black_box, rows, game.options).shapley(asymmetric)
 
 
 def worth(

@@ -21,6 +21,7 @@ MAX_DENSE = 3000
 class GaussianModel(CausalModel):
     """Jointly Gaussian features, each linear in its causes."""
 
+    can_sample = True
     mean: np.ndarray
     """E[X], in the features' order."""
 

@@ -1,0 +1,109 @@
+"""Fitted estimators as predictors: trees become circuits, linear regressors polynomials, and the rest black boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from exactshap.causal.predictors import Function, Polynomial, Predictor, compiled, inputs_of
+from exactshap.errors import ExactShapError, brief
+from exactshap.models.fitted.outputs import Output, choose, of_margins, of_targets
+from exactshap.models.load import load
+from exactshap.rows import unnamed
+
+_AFFINE = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA")
+
+
+def read_estimator(model: Any, features: Sequence[str], output: int | None) -> Predictor:
+    """Anything with a `predict` method."""
+    try:
+        circuit = load(model, output=output)
+    except ExactShapError:
+        if _library(type(model)) in ("xgboost", "lightgbm") and not hasattr(model, "get_params"):
+            raise
+    else:
+        return compiled(circuit, features)
+    if _library(type(model)) in ("sklearn", "xgboost", "lightgbm") and not hasattr(model, "n_features_in_"):
+        raise ExactShapError(f"this {type(model).__name__} is not fitted: call its fit method first")
+    names = getattr(model, "feature_names_in_", None)
+    inputs = (
+        unnamed(getattr(model, "n_features_in_", len(features))) if names is None else tuple(map(str, names))
+    )
+    columns = inputs_of(inputs, features) if hasattr(model, "n_features_in_") else list(range(len(features)))
+    method, chosen = _output(model, names, len(features), columns, output)
+    call = partial(_call, method, names, columns, chosen)
+    terms = _linear_terms(model, names, columns, chosen)
+    if terms is not None:
+        # A link function or a kernel shows on points of widely different sizes.
+        probes = np.random.default_rng(0).normal(size=(12, len(features))) * np.logspace(-3, 8, 12)[:, None]
+        size = Polynomial({monomial: abs(c) for monomial, c in terms.items()}).predict(abs(probes))
+        with np.errstate(all="ignore"):
+            if (abs(Polynomial(terms).predict(probes) - call(probes)) <= 1e-6 * size).all():
+                return Polynomial(terms, chosen.name)
+    return Function(call, chosen.name)
+
+
+def _library(owner: Any) -> str:
+    return str(getattr(owner, "__module__", "")).partition(".")[0]
+
+
+def _output(model: Any, names: Any, size: int, columns: list[int], output: int | None) -> tuple[Any, Output]:
+    """The method to call and its column: a regressor's prediction, or a class's probability or margin."""
+    if not hasattr(model, "classes_"):
+        with np.errstate(all="ignore"):
+            targets = np.size(model.predict(_framed(np.ones((2, size))[:, columns], names))) // 2
+        return model.predict, of_targets("prediction", targets, output)
+    classes = list(model.classes_)
+    if any(np.ndim(label) for label in classes):
+        raise ExactShapError(
+            "this classifier has several targets: pass a function that gives one number a row"
+        )
+    if hasattr(model, "predict_proba"):
+        options = [Output(f"probability of class {brief(label)}", k) for k, label in enumerate(classes)]
+        return model.predict_proba, choose(options, output, two_classes=len(classes) == 2)
+    if hasattr(model, "decision_function") and getattr(model, "decision_function_shape", None) != "ovo":
+        return model.decision_function, of_margins(classes, 1 if len(classes) == 2 else len(classes), output)
+    raise ExactShapError("this classifier has no score for each class: pass a function that gives one")
+
+
+def _framed(points: np.ndarray, names: Any) -> Any:
+    if names is None:
+        return points
+    import pandas as pd
+
+    return pd.DataFrame(points, columns=names, copy=False)
+
+
+def _call(method: Any, names: Any, columns: list[int], chosen: Output, points: np.ndarray) -> np.ndarray:
+    outputs = np.asarray(method(_framed(points[:, columns], names))).reshape(len(points), -1)
+    return chosen.sign * outputs[:, chosen.column]
+
+
+def _linear_terms(model: Any, names: Any, columns: list[int], chosen: Output) -> dict[Any, float] | None:
+    """The coefficients of a scikit-learn model that has them, after any affine steps of a pipeline.
+
+    A user's own `predict` may do anything, so it never counts as linear.
+    """
+    *steps, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
+    steps = [step for step in steps if step not in (None, "passthrough")]
+    methods = [model.predict, last.predict, getattr(last, "decision_function", last.predict)]
+    if (
+        any(_library(method) != "sklearn" for method in methods)
+        or any(_library(type(s)) != "sklearn" or type(s).__name__ not in _AFFINE for s in steps)
+        or any(getattr(step, "clip", False) for step in steps)
+        or hasattr(model, "predict_proba")
+        or not (hasattr(last, "coef_") and hasattr(last, "intercept_"))
+    ):
+        return None
+    every = last.coef_.toarray() if hasattr(last.coef_, "toarray") else np.atleast_2d(last.coef_)
+    slopes = chosen.sign * every[chosen.column].astype(np.float64)
+    intercept = chosen.sign * float(np.broadcast_to(last.intercept_, len(every))[chosen.column])
+    for step in reversed(steps):
+        far = 2.0**100  # so far out that the step's shift costs its slopes no digits
+        basis = far * np.eye(step.n_features_in_ + 1, step.n_features_in_)
+        moved = np.asarray(step.transform(_framed(basis, getattr(step, "feature_names_in_", None)))) @ slopes
+        slopes, intercept = (moved[:-1] - moved[-1]) / far, intercept + float(moved[-1])
+    return {(): intercept} | {(j,): float(slope) for j, slope in zip(columns, slopes, strict=True)}

@@ -1,0 +1,63 @@
+"""Randomised quasi-Monte Carlo: independent scrambles of one Sobol set, whose spread gives the error."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from exactshap.errors import ExactShapError, brief
+
+REPLICATES = 16
+
+
+def read_seed(rng: Any) -> int:
+    """One seed for a whole call, so that a row's result does not depend on the other rows."""
+    try:
+        return int(np.random.default_rng(rng).integers(1 << 63))
+    except (TypeError, ValueError) as error:
+        raise ExactShapError(f"rng must be a seed of 0 or more, or a Generator, not {brief(rng)}") from error
+
+
+def normal_points(rng: np.random.Generator, replicates: int, count: int, dimensions: int) -> np.ndarray:
+    """Dimensions × (replicates·count) standard normals. Each run of `count` is an Owen-scrambled Sobol set."""
+    from scipy.special import ndtri
+
+    bits = (count - 1).bit_length()
+    # Flipping each digit by a coin that depends on the digits before it permutes the 2^bits strata.
+    strata = np.zeros((dimensions, replicates, 1), dtype=np.int32)
+    for _ in range(bits):
+        first = 2 * strata + rng.integers(2, size=strata.shape, dtype=np.int32)
+        strata = np.stack([first, first ^ 1], axis=-1).reshape(dimensions, replicates, -1)
+    chosen = np.take_along_axis(strata, _sobol(dimensions, bits)[:, None, :count], axis=2)
+    uniform = (chosen + rng.random(chosen.shape)) / 2**bits
+    return ndtri(uniform.clip(2.0**-53, 1 - 2.0**-53)).reshape(dimensions, -1)
+
+
+@lru_cache(maxsize=4)
+def _sobol(dimensions: int, bits: int) -> np.ndarray:
+    from scipy.stats import qmc
+
+    return (qmc.Sobol(dimensions, scramble=False).random_base2(bits).T * 2**bits).astype(np.int32)
+
+
+def square_root(covariance: np.ndarray) -> np.ndarray:
+    """A matrix A with A·Aᵀ = covariance. Principal components come first, where Sobol points are most even."""
+    spread = np.sqrt(covariance.diagonal().clip(0))
+    unit = np.where(spread > 0, spread, 1)
+    variances, directions = np.linalg.eigh(covariance / unit / unit[:, None])
+    return (spread[:, None] * directions * np.sqrt(variances.clip(0)))[:, ::-1]
+
+
+def estimate(replicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over the last axis and its standard error.
+
+    The error is itself estimated from few replicates, so it is widened by Student's factor: ±1.96 standard
+    errors are then a 95% interval.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    count = replicates.shape[-1]
+    widening = stdtrit(count - 1, 0.975) / ndtri(0.975)
+    return replicates.mean(axis=-1), replicates.std(axis=-1, ddof=1) * widening / np.sqrt(count)

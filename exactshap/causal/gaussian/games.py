@@ -1,0 +1,48 @@
+"""Which method explains a model under a Gaussian causal model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from exactshap.causal.game import Game, Options
+from exactshap.causal.gaussian.linear import LinearGame
+from exactshap.causal.gaussian.model import GaussianModel
+from exactshap.causal.gaussian.moments import PolynomialGame
+from exactshap.causal.gaussian.sampling import SampledGame
+from exactshap.causal.inputs import read_rows
+from exactshap.causal.numbers import Arithmetic, arithmetic_for
+from exactshap.causal.predictors import Compiled, Polynomial, Predictor
+from exactshap.errors import ExactShapError
+
+
+def gaussian_game(causes: GaussianModel, predictor: Predictor, rows: Any, options: Options) -> Game:
+    """A closed form for a polynomial, and sampling for any other model."""
+    matrix, single = read_rows(rows, causes.features)
+    inputs = [matrix, *causes.parameters()]
+    if isinstance(predictor, Polynomial):
+        inputs.append(np.array(list(predictor.terms.values()), dtype=object))
+    arithmetic = arithmetic_for(inputs, options.exact)
+    common = (options, arithmetic, len(matrix), single)
+    if isinstance(predictor, Polynomial):
+        if predictor.degree <= 1:
+            return LinearGame(causes, predictor, *common, arithmetic.array(matrix))
+        return PolynomialGame(causes, predictor, *common, *_dense(causes, matrix, options, arithmetic))
+    if arithmetic.exact:
+        raise ExactShapError(
+            f"values in {arithmetic.name} need a linear or polynomial model when the features are Gaussian:"
+            " any other is sampled, in floats"
+        )
+    if isinstance(predictor, Compiled):
+        predictor.check_numeric()
+    return SampledGame(causes, predictor, *common, *_dense(causes, matrix, options, arithmetic))
+
+
+def _dense(
+    causes: GaussianModel, rows: np.ndarray, options: Options, arithmetic: Arithmetic
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A copy of the rows, the mean, the covariance and the response matrix."""
+    covariance = causes.covariance_in(arithmetic)
+    response = causes.equations(options.conditioning, arithmetic).response()
+    return arithmetic.array(rows).copy(), arithmetic.array(causes.mean), covariance, response

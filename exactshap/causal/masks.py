@@ -1,0 +1,141 @@
+"""Fast outputs of small trees at many real points, by bit masks (after QuickScorer, Lucchese et al. 2015).
+
+For each feature and cell, a table holds a word for each tree, with a bit for each leaf that the cell allows.
+The AND of a point's words leaves one bit in each tree. That takes a few vector instructions for many trees,
+where a walk takes a dependent load for each node.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from exactshap.circuit import Circuit, Numeric
+from exactshap.circuit.forest import CHILDREN, FEATURE, FIRST, WIDTH, Forest, forest
+from exactshap.circuit.views import view
+
+WORD = 64
+MOST_FEATURES = 48
+MOST_WORDS = 1 << 22
+"""Past these sizes, walking the trees is as quick."""
+
+
+class Masks(NamedTuple):
+    """The k-th tested feature has `cuts[k]`, padded with infinity, and the table's rows from `first[k]` on."""
+
+    features: np.ndarray
+    cuts: np.ndarray
+    first: np.ndarray
+    table: np.ndarray
+    leaves: np.ndarray
+    """Trees × bits."""
+    offset: float
+
+    def predict(self, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The outputs at finite points, whose `columns` hold the circuit's features."""
+        return _predict(self, np.ascontiguousarray(points.T), columns[self.features])
+
+
+@view
+def masks(circuit: Circuit) -> Masks | None:
+    """The tables, if the circuit is a sum of small trees that compare few features with float thresholds."""
+    trees, features = forest(circuit), np.unique(circuit.tests.feature)
+    domains = [d for k in features if isinstance(d := circuit.domains[k], Numeric) and not d.marker]
+    if trees is None or not 0 < len(features) == len(domains) <= MOST_FEATURES:
+        return None
+    first = np.cumsum([0, *(len(domain.cuts) + 1 for domain in domains)])
+    if first[-1] * len(trees.roots) > MOST_WORDS:
+        return None
+    cuts = np.full((len(domains), 1 << max(len(domain.cuts) for domain in domains).bit_length()), np.inf)
+    for row, domain in zip(cuts, domains, strict=True):
+        row[: len(domain.cuts)] = domain.cuts
+    rows = np.zeros((len(circuit.features), 2), dtype=np.int64)
+    rows[features] = np.column_stack([first[:-1], first[1:]])
+    table, leaves = np.full((len(trees.roots), first[-1]), ~np.uint64(0)), np.zeros((len(trees.roots), WORD))
+    if not _fill(trees, rows, table, leaves):
+        return None
+    return Masks(features, cuts, first, np.ascontiguousarray(table.T), leaves, trees.offset)
+
+
+@njit(cache=True)
+def _fill(trees: Forest, rows: np.ndarray, table: np.ndarray, leaves: np.ndarray) -> bool:
+    """Number each tree's leaves from left to right, and let each test clear those on the side that it shuns."""
+    steps, below = trees.steps, np.zeros(len(trees.steps), dtype=np.int64)
+    below[: len(trees.leaves)] = 1
+    for _ in range(WORD):  # enough to count the leaves of any tree that fits in a word
+        for node in range(len(trees.leaves), len(steps)):
+            below[node] = min(
+                max(below[steps[node, CHILDREN]], 1) + max(below[steps[node, CHILDREN + 1]], 1), 2 * WORD
+            )
+    for tree, root in enumerate(trees.roots):
+        if below[root] > WORD:
+            return False
+        stack = [(np.int64(root), 0)]
+        while stack:
+            node, bit = stack.pop()
+            if node < len(trees.leaves):
+                leaves[tree, bit] = trees.weights[tree] * trees.leaves[node]
+                continue
+            start, end = rows[steps[node, FEATURE]]
+            for side in range(2):
+                child = np.int64(steps[node, CHILDREN + side])
+                bits = np.uint64(((1 << below[child]) - 1) << bit)
+                for cell in range(end - start):
+                    if (0 <= cell - np.int64(steps[node, FIRST]) < steps[node, WIDTH]) != side:
+                        table[tree, start + cell] &= ~bits
+                stack.append((child, bit))
+                bit += below[child]
+    return True
+
+
+@intrinsic
+def _lowest_bit(context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+
+    return word(word), generate
+
+
+@njit(cache=True, fastmath={"reassoc"})
+def _predict(masks: Masks, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    _, cuts, first, table, leaves, offset = masks
+    count, trees = points.shape[1], table.shape[1]
+    outputs = np.empty(count)
+    found = np.empty((len(columns), 256), dtype=np.uint64)
+    fixed, alive = np.empty(trees, dtype=np.uint64), np.empty(trees, dtype=np.uint64)
+    for start in range(0, count, 256):
+        size, varying = min(256, count - start), 0
+        fixed[:] = ~np.uint64(0)
+        for k in range(len(columns)):
+            values, cells, bounds = points[columns[k], start : start + size], found[varying], cuts[k]
+            varies = False
+            for p in range(size):
+                varies |= values[p] != values[0]
+            cells[:] = 0
+            step = np.uint64(len(bounds) // 2)
+            while step:  # all points halve their range together, without a branch
+                for p in range(size if varies else 1):
+                    cells[p] += step * np.uint64(bounds[cells[p] + step - np.uint64(1)] < values[p])
+                step >>= np.uint64(1)
+            for p in range(size):
+                cells[p] += np.uint64(first[k])
+            if varies:
+                varying += 1
+            else:  # a coalition holds this feature fixed
+                for tree in range(trees):
+                    fixed[tree] &= table[cells[0], tree]
+        for p in range(size):
+            for tree in range(trees):
+                alive[tree] = fixed[tree]
+            for k in range(varying):
+                row = found[k, p]
+                for tree in range(trees):
+                    alive[tree] &= table[row, tree]
+            total = offset
+            for tree in range(trees):
+                total += leaves[tree, _lowest_bit(alive[tree])]
+            outputs[start + p] = total
+    return outputs
