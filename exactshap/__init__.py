@@ -1,7 +1,8 @@
 """Exact and symbolic Shapley explanations, and their range over uncertain distributions."""
 
 from exactshap.circuit import Builder, Circuit
-from exactshap.distributions import Background, Box, Drift, Product
+from exactshap.circuit.storage import to_document
+from exactshap.distributions import Background, Band, Box, Drift, Product
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.explain import shap_values
 from exactshap.models.boolean.text import from_formula
@@ -22,10 +23,12 @@ from exactshap.robustness.decisions import Verdict
 from exactshap.robustness.intervals import Interval, Intervals
 from exactshap.robustness.ranking import Ranking
 from exactshap.robustness.stability import Radius
+from exactshap.scores.definition import shapley_values
 from exactshap.scores.explanation import Explanation
 
 __all__ = [
     "Background",
+    "Band",
     "Box",
     "Builder",
     "Circuit",
@@ -52,6 +55,8 @@ __all__ = [
     "shap_intervals",
     "shap_polynomial",
     "shap_values",
+    "shapley_values",
     "stability_radius",
+    "to_document",
     "to_latex",
 ]

@@ -83,7 +83,8 @@ def trees(
 ) -> st.SearchStrategy[Circuit]:
     """Decision trees over x0, x1, …, in which a path may test a feature more than once.
 
-    Each feature is one of the `kinds`: "binary", "numeric" or "categorical". `boolean` keeps leaves to 0 and 1.
+    Each feature is one of the `kinds`: "binary", "numeric" or "categorical". `boolean` keeps leaves to 0 and
+    1.
     """
     leaves = st.sampled_from([0, 1]) if boolean else numbers()
 

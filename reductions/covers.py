@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import combinations
 from numbers import Integral
 from typing import Any
 
 import networkx as nx
 
-from exactshap import ExactShapError
+from exactshap import ExactShapError, LimitError
+from exactshap.deadline import Deadline
 from exactshap.errors import brief, listing
 
 
@@ -48,8 +50,8 @@ def checked_cover(graph: nx.Graph, vertices: Iterable[Hashable]) -> set[Hashable
 def planted_bounds(graph: nx.Graph) -> tuple[set[Hashable], int]:
     """A cover and a lower bound, from the attributes "cover" and "cliques" as far as they still hold.
 
-    A cover leaves out at most one vertex of each of some disjoint cliques. The graph may have changed since it
-    was made, so nothing is taken on trust.
+    A cover leaves out at most one vertex of each of some disjoint cliques. The graph may have changed since
+    it was made, so nothing is taken on trust.
     """
     try:
         cover = checked_cover(graph, graph.graph["cover"])
@@ -73,13 +75,15 @@ def planted_bounds(graph: nx.Graph) -> tuple[set[Hashable], int]:
 def least_cover(graph: nx.Graph, *, time_limit: float | None = None) -> set[Hashable]:
     """A least vertex cover, found by MaxSAT on the graph itself, so it can check the reduction.
 
+    Past `time_limit` it raises a `LimitError`.
+
     >>> len(least_cover(nx.petersen_graph()))
     6
     """
     from pysat.examples.rc2 import RC2
     from pysat.formula import WCNF
 
-    own = simple(graph)
+    own, deadline = simple(graph), Deadline(time_limit)
     cover, bound = planted_bounds(own)
     if len(cover) == bound:
         return cover
@@ -87,6 +91,20 @@ def least_cover(graph: nx.Graph, *, time_limit: float | None = None) -> set[Hash
     formula = WCNF()
     formula.extend(sorted([-left_out[u], -left_out[v]] for u, v in own.edges))
     formula.extend([[j] for j in left_out.values()], weights=[1] * len(own))
-    with RC2(formula, solver="g4", adapt=True, exhaust=True, minz=True) as solver:
-        chosen = set(solver.compute())
+    # The search runs in a thread so that this one can watch the clock, and take Ctrl-C.
+    with (
+        RC2(formula, solver="g4", adapt=True, exhaust=True, minz=True) as solver,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        search = pool.submit(solver.compute, expect_interrupt=True)
+        try:
+            while not wait([search], 0.05).done:
+                if deadline.expired():
+                    raise LimitError(
+                        f"no least cover was proved in {time_limit:g} s: allow more time, or choose k"
+                    )
+        finally:
+            while not wait([search], 0.01).done:
+                solver.interrupt()
+        chosen = set(search.result())
     return {vertex for vertex, j in left_out.items() if j not in chosen}

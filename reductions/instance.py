@@ -1,9 +1,10 @@
 """Vertex cover as a question about SHAP scores, after the approach of Cifuentes et al. (arXiv 2401.12731).
 
 For n vertices, the entity is all zeros, p_v ∈ [0, 1], p_x = 1 and p_w = ε = 1/n³. A corner of that box is the
-set C = {v : p_v = 0}. If C is a cover, x scores q(|C|) = −ε/((n − |C| + 1)(n − |C| + 2)), and if not it scores
-below every cover. So the score reaches q(k) exactly when some cover has at most k vertices. The other problems
-add a feature y that subtracts a constant from the score, so that the same comparison is one with zero.
+set C = {v : p_v = 0}. If C is a cover, x scores q(|C|) = −ε/((n − |C| + 1)(n − |C| + 2)), and if not it
+scores below every cover. So the score reaches q(k) exactly when some cover has at most k vertices. The other
+problems add a feature y that subtracts a constant from the score, so that the same comparison is one with
+zero.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ import exactshap as es
 from exactshap.errors import brief, listing
 from exactshap.files import PathLike
 from reductions.covers import checked_cover, planted_bounds, simple, whole
-from reductions.tree import FEATURE, RIVAL, SHIFT, WEIGHT, edge_tree
+from reductions.tree import FEATURE, RIVAL, SHIFT, WEIGHT, check_size, edge_tree
 
 if TYPE_CHECKING:
     import sympy
@@ -43,11 +44,11 @@ def vertex_cover(
     cover: Iterable[Hashable] | None = None,
     lower_bound: int = 0,
 ) -> Instance:
-    """An instance whose answer is yes, or for "dominates" no, exactly when at most k vertices cover the graph.
+    """An instance whose answer is yes, or for "dominates" no, exactly when k vertices can cover the graph.
 
-    Directions, parallel edges and weights are ignored. `cover` and `lower_bound` say what is known of the least
-    cover, and affect only `expected`. The cover is checked, and the bound is taken on trust. A graph from
-    `planted_graph` brings both.
+    Directions, parallel edges and weights are ignored. `cover` and `lower_bound` say what is known of the
+    least cover, and affect only `expected`. The cover is checked, and the bound is taken on trust. A graph
+    from `planted_graph` brings both.
 
     >>> instance = vertex_cover(nx.star_graph(["hub", "x", "w"]), 1)
     >>> instance.decode(instance.solve())
@@ -62,12 +63,14 @@ def vertex_cover(
     least = max(least, whole(lower_bound, "lower_bound"))
     if least > len(best):
         raise es.ExactShapError(f"the lower bound of {least} is wrong: {len(best)} vertices cover the graph")
-    return Instance(own, min(whole(k, "k"), len(own)), problem, frozenset(best), least)
+    instance = Instance(own, min(whole(k, "k"), len(own)), problem, frozenset(best), least)
+    check_size(len(own), instance.edges)
+    return instance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Instance:
-    """A model, an entity, a region and a question, with the way back to the graph. `vertex_cover` makes one."""
+    """A model, an entity, a region and a question, with the way back to the graph, from `vertex_cover`."""
 
     graph: nx.Graph
     k: int
@@ -85,13 +88,13 @@ class Instance:
 
     @cached_property
     def names(self) -> dict[Hashable, str]:
-        """Each vertex's feature: v and its number, if all vertices are numbers, and otherwise its position."""
+        """Each vertex's feature: v and its number if all are numbers, and otherwise v and its position."""
         numbered = all(isinstance(v, Integral) and 0 <= int(v) < 2**63 for v in self.graph)
         return {v: f"v{int(v) if numbered else place}" for place, v in enumerate(self.graph)}
 
     @cached_property
     def free(self) -> tuple[str, ...]:
-        """The features that range over [0, 1]. Two isolated vertices keep the formulas defined at the extremes."""
+        """The features that range over [0, 1]. Two isolated vertices keep q defined for extreme n and k."""
         padded = len(self.graph) < 2 or self.k == len(self.graph)
         return (*self.names.values(), *(("pad0", "pad1") if padded else ()))
 
@@ -168,6 +171,10 @@ class Instance:
         """Ask exactshap, which sees the tree and nothing of the graph."""
         return QUESTIONS[self.problem](*self.arguments, method=method, time_limit=time_limit)
 
+    def export(self) -> Any:
+        """The question for other solvers, from `exactshap.encode`. It writes CNF, WCNF, OPB and LP files."""
+        return es.encode(*self.arguments[:3], self.problem, *self.arguments[3:])
+
     def encode(self, cover: Iterable[Hashable]) -> es.Product:
         """The witness for a cover of at most k vertices.
 
@@ -192,7 +199,7 @@ class Instance:
         point = self._point(evidence)
         for name in self.free:
             if 0 < point[name] < 1:
-                point[name] = max((0, 1), key=lambda end: self._score(point | {name: end}))  # noqa: B023
+                point[name] = max((0, 1), key=lambda end: self._score(point | {name: end}))
         cover = {vertex for vertex, name in self.names.items() if not point[name]}
         if len(cover) > self.k or not all(u in cover or v in cover for u, v in self.graph.edges):
             raise es.ExactShapError(

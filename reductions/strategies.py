@@ -1,4 +1,4 @@
-"""Hypothesis strategies for graphs and instances. They shrink towards few vertices, few edges and a small k."""
+"""Hypothesis strategies for graphs and instances. They shrink towards few vertices and few edges."""
 
 from __future__ import annotations
 

@@ -12,6 +12,12 @@ FEATURE, WEIGHT, SHIFT, RIVAL = "x", "w", "y", "z"
 MAX_NODES = 10_000_000
 
 
+def check_size(n: int, edges: Sequence[tuple[int, int]]) -> None:
+    """Refuse a graph whose tree would be too large. The edges are sorted."""
+    if 2 * n + sum(last - first for first, last in dict(edges).items()) > MAX_NODES:
+        raise es.LimitError(f"this graph's tree has more than {MAX_NODES:,} nodes: use a smaller graph")
+
+
 def edge_tree(vertices: Sequence[str], edges: Sequence[tuple[int, int]], extras: Sequence[str]) -> es.Circuit:
     """The tree that accepts when the ones are {x, w}, or x and the ends of an edge; or else y without x.
 
@@ -21,8 +27,6 @@ def edge_tree(vertices: Sequence[str], edges: Sequence[tuple[int, int]], extras:
     later: list[set[int]] = [set() for _ in vertices]
     for u, v in edges:
         later[u].add(v)
-    if sum(max(ends) - u for u, ends in enumerate(later) if ends) > MAX_NODES:
-        raise es.LimitError(f"this graph's tree has more than {MAX_NODES:,} nodes: use a smaller graph")
 
     n = len(vertices)
     builder = es.Builder([*vertices, FEATURE, WEIGHT, *extras])

@@ -1,0 +1,201 @@
+"""The command that writes hard instances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from exactshap.cli import options
+from exactshap.cli.output import emit
+from exactshap.cli.questions import QUESTIONS
+from exactshap.errors import ExactShapError, brief, listing
+from exactshap.export import FORMATS
+from exactshap.report import Report
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from reductions import Instance
+
+# The options of each source of graphs, beside those that all families take.
+DIALS = {"planted": ("cover_size", "hardness"), "random": ("density",), "regular": ("degree",)}
+FILE_OPTIONS = ("complement", "header", "cover")
+ALWAYS_SOLVED = 60  # vertices, up to which the least cover takes moments
+
+
+class Several(click.ParamType):
+    """Values with commas between them. The option may also be repeated."""
+
+    name = "list"
+
+    def __init__(self, each: click.ParamType) -> None:
+        self.each = each
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        return [self.each.convert(item.strip(), param, ctx) for item in str(value).split(",")]
+
+
+def _list_option(*names: str, each: click.ParamType, metavar: str, help: str) -> options.Decorator:
+    def flatten(ctx: click.Context, param: click.Parameter, lists: Sequence[list[Any]]) -> list[Any] | None:
+        return list(dict.fromkeys(item for items in lists for item in items)) or None
+
+    return click.option(
+        *names, type=Several(each), multiple=True, callback=flatten, metavar=metavar, help=help
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Written(Report):
+    folder: Path
+    entries: list[dict[str, Any]]
+
+    def title(self) -> str:
+        return (
+            f"Wrote {len(self.entries)} instance{'s' * (len(self.entries) != 1)} in the folder {self.folder}"
+        )
+
+    def table(self) -> dict[str, Any]:
+        columns = {key: [entry[key] for entry in self.entries] for key in self.entries[0]}
+        files = [
+            " ".join([first, *(Path(file).suffix for file in rest)]) for first, *rest in columns["files"]
+        ]
+        return columns | {
+            "files": files,
+            "expected": ["unknown" if e is None else e for e in columns["expected"]],
+        }
+
+    def fields(self) -> dict[str, Any]:
+        return {"folder": self.folder, "instances": self.entries}
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="GRAPH...")
+@click.option("--out", "-o", required=True, metavar="PATH", help="NAME.json for one instance, or a folder.")
+@_list_option(
+    "-k",
+    "sizes",
+    each=click.IntRange(0),
+    metavar="K,…",
+    help="[default: the least cover; in a suite, also 1 less]",
+)
+@_list_option(
+    "--problem",
+    "problems",
+    each=click.Choice([*QUESTIONS, "all"], case_sensitive=False),
+    metavar="P,…",
+    help="reaches (the default), ambiguous, irrelevant, dominates or all.",
+)
+@_list_option(
+    "--format",
+    "formats",
+    each=click.Choice(FORMATS, case_sensitive=False),
+    metavar="F,…",
+    help=f"Solver files to write as well: {', '.join(FORMATS)}.",
+)
+@_list_option(
+    "--vertices", "-n", each=click.IntRange(0), metavar="N,…", help="The sizes of a family's graphs."
+)
+@click.option("--seed", type=click.IntRange(0), metavar="S", help="The first graph's seed.  [default: 0]")
+@click.option(
+    "--count", type=click.IntRange(1), metavar="C", help="Graphs of each size, from seeds S, S+1, …"
+)
+@click.option("--hardness", metavar="H", help="planted: from 0, easy, to 1, hard.  [default: 1]")
+@click.option("--cover-size", type=int, metavar="T", help="planted: the size of the least cover.")
+@click.option("--density", metavar="P", help="random: the probability of each edge.  [default: 0.2]")
+@click.option("--degree", type=int, metavar="D", help="regular: each vertex's degree.  [default: 3]")
+@click.option("--complement", is_flag=True, default=None, help="Take a file's complement, as for cliques.")
+@click.option("--header/--no-header", default=None, help="Whether an edge list has one, if that is unclear.")
+@click.option("--cover", metavar="FILE", help="A known cover of the file's graph, such as a PACE solution.")
+@click.option("--solve", is_flag=True, help="Find the least cover of a large graph, for the expected answer.")
+@click.option(
+    "--time-limit", type=float, default=60, metavar="SECONDS", help="For that search.  [default: 60]"
+)
+@click.option("--overwrite", is_flag=True, help="Replace files that exist and differ.")
+@options.json_option
+def generate(
+    sources: Sequence[str], out: str, formats: list[str] | None, overwrite: bool, as_json: bool, **given: Any
+) -> None:
+    """Write hard instances from vertex cover, which `decide` runs as they are.
+
+    GRAPH is a DIMACS, PACE or edge-list file, or a family: planted, random or regular. The same arguments
+    give the same bytes.
+    """
+    import reductions
+
+    path = Path(out)
+    single = path.suffix == ".json"
+    instances = _instances(_graphs(sources, given), single, **given)
+    if single:
+        _, instance = next(instances)
+        if next(instances, None):
+            raise ExactShapError("--out NAME.json takes one instance: for several, give a folder")
+        instances = iter([(path.stem, instance)])
+    elif path.suffix.lower()[1:] in ("json", *FORMATS):
+        raise ExactShapError(f"--out is NAME.json or a folder, not {brief(out)}; --format adds solver files")
+    folder = path.parent if single else path
+    entries = reductions.save_suite(
+        instances, folder, formats=formats or (), index=not single, overwrite=overwrite
+    )
+    emit(Written(folder, entries), as_json)
+
+
+def _graphs(sources: Sequence[str], given: dict[str, Any]) -> Iterator[tuple[str, nx.Graph]]:
+    """Each graph, with a name for its files."""
+    import reductions
+
+    taken = {source: DIALS.get(source.lower(), FILE_OPTIONS) for source in sources}
+    shared = ("vertices", "seed", "count")
+    used = {name for own in taken.values() for name in (*own, *(() if own is FILE_OPTIONS else shared))}
+    for name in (*shared, *FILE_OPTIONS, *(dial for dials in DIALS.values() for dial in dials)):
+        if given[name] is not None and name not in used:
+            raise ExactShapError(f"--{name.replace('_', '-')} does not go with {listing(sources)}")
+    for source, own in taken.items():
+        if own is FILE_OPTIONS:
+            if not Path(source).exists():
+                raise ExactShapError(f"{brief(source)} is neither a file nor one of {listing(DIALS)}")
+            graph = reductions.read_graph(
+                source, complement=bool(given["complement"]), header=given["header"]
+            )
+            yield Path(source).stem + "-complement" * bool(given["complement"]), graph
+        elif given["vertices"] is None:
+            raise ExactShapError(f"give the number of vertices for {source} graphs, as in -n 30")
+        else:
+            family, first = source.lower(), given["seed"] or 0
+            dials = {name: given[name] for name in own if given[name] is not None}
+            for n in given["vertices"]:
+                for seed in range(first, first + (given["count"] or 1)):
+                    yield f"{family}-n{n}-s{seed}", reductions.FAMILIES[family](n, rng=seed, **dials)
+
+
+def _instances(
+    graphs: Iterator[tuple[str, nx.Graph]],
+    single: bool,
+    *,
+    sizes: list[int] | None,
+    problems: list[str] | None,
+    cover: str | None,
+    solve: bool,
+    time_limit: float,
+    **_: Any,
+) -> Iterator[tuple[str, Instance]]:
+    import reductions
+
+    asked = QUESTIONS if "all" in (problems or ()) else problems or ["reaches"]
+    for name, graph in graphs:
+        best = None if cover is None else reductions.read_cover(cover)
+        known = reductions.vertex_cover(
+            graph, 0, cover=best
+        )  # checks the size and the cover before any search
+        best, bound = set(known.known_cover), known.lower_bound
+        if solve or len(graph) <= ALWAYS_SOLVED or (sizes is None and cover is None):
+            best = reductions.least_cover(graph, time_limit=time_limit)
+            bound = len(best)
+        default = [len(best)] if single or not best else [len(best), len(best) - 1]
+        for k, problem in product(sizes or default, asked):
+            instance = reductions.vertex_cover(graph, k, problem, cover=best, lower_bound=bound)
+            yield f"{name}-k{k}-{problem}", instance

@@ -1,0 +1,120 @@
+"""Seeded graphs on 0, …, n − 1. Each records how it was made in its attribute "origin"."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable
+from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from exactshap import ExactShapError, LimitError
+from exactshap.errors import brief
+from exactshap.rationals import as_fraction, as_probability, to_float
+from reductions.covers import whole
+
+MAX_VERTICES = 4_400
+"""About as many as `tree.MAX_NODES` allows a graph with edges everywhere."""
+
+
+def planted_graph(n: int, cover_size: int | None = None, *, hardness: Any = 1, rng: Any = None) -> nx.Graph:
+    """A graph whose least cover has `cover_size` vertices, by construction.
+
+    The vertices fall into n − `cover_size` cliques, and a cover leaves out at most one vertex of each. One
+    vertex of each is planted outside the cover, and random edges between cliques spare the pairs of those.
+    The attributes "cover" and "cliques" hold both halves of the proof.
+
+    `hardness` scales the edges between cliques. At 0 there are none, and any choice is a least cover. At 1,
+    about one least cover is expected besides the planted one. Well above that, degrees give the planted one
+    away.
+
+    >>> graph = planted_graph(12, 8, rng=0)
+    >>> len(graph.graph["cover"]), sum(len(clique) - 1 for clique in graph.graph["cliques"])
+    (8, 8)
+    """
+    n, seed = _order(n), _seed(rng)
+    size = n - round(n ** (5 / 9)) if cover_size is None else whole(cover_size, "the cover's size")
+    if size > max(n - 1, 0):
+        raise ExactShapError(f"a least cover of {n} vertices has at most {max(n - 1, 0)}, so not {size}")
+    if (dial := to_float(as_fraction(hardness, "hardness"))) < 0 or math.isinf(dial):
+        raise ExactShapError(f"hardness must be from 0 (easy) through 1 (hard), not {brief(hardness)}")
+
+    draw = random.Random(seed).random  # the one method whose stream Python promises to keep
+    shuffled = sorted(range(n), key=lambda _: draw())
+    count = n - size
+    cliques = [sorted(shuffled[start::count]) for start in range(count)]
+    home = {vertex: place % count for place, vertex in enumerate(shuffled)}
+    outside = set(shuffled[:count])
+    # Each of the ways to pick from every clique survives with probability (1 − density)^pairs.
+    log_ways = sum(math.log(len(clique)) for clique in cliques)
+    density = round(-math.expm1(-dial * log_ways / max(math.comb(count, 2), 1)), 9)
+    graph = nx.empty_graph(n)
+    graph.add_edges_from(
+        (u, v)
+        for u, v in combinations(range(n), 2)
+        if home[u] == home[v] or (draw() < density and not (u in outside and v in outside))
+    )
+    graph.graph.update(cover=sorted(shuffled[count:]), cliques=cliques)
+    return stamped(graph, family="planted", cover_size=size, hardness=dial, seed=seed)
+
+
+def random_graph(n: int, density: Any = 0.2, *, rng: Any = None) -> nx.Graph:
+    """Each pair is an edge with probability `density`. It is networkx's G(n, p) for the same seed."""
+    seed, p = _seed(rng), float(as_probability(density, "the density"))
+    return stamped(nx.gnp_random_graph(_order(n), p, seed=seed), family="random", density=p, seed=seed)
+
+
+def regular_graph(n: int, degree: int = 3, *, rng: Any = None) -> nx.Graph:
+    """A random graph in which every vertex has `degree` neighbours."""
+    n, degree, seed = _order(n), whole(degree, "the degree"), _seed(rng)
+    if degree >= n or n * degree % 2:
+        raise ExactShapError(
+            f"no graph of {n} vertices has degree {degree}: the degree must be below n, and n × degree even"
+        )
+    sparse = min(degree, n - 1 - degree)  # pairing at random stalls on a dense graph
+    graph = nx.empty_graph(n)
+    graph.add_edges_from(sorted(nx.random_regular_graph(sparse, n, seed=seed).edges))
+    graph = graph if sparse == degree else nx.complement(graph)
+    return stamped(graph, family="regular", degree=degree, seed=seed)
+
+
+FAMILIES: dict[str, Callable[..., nx.Graph]] = {
+    "planted": planted_graph,
+    "random": random_graph,
+    "regular": regular_graph,
+}
+
+
+def stamped(graph: nx.Graph, **origin: Any) -> nx.Graph:
+    graph.graph["origin"] = origin | _size(graph)
+    return graph
+
+
+def origin_of(graph: nx.Graph) -> dict[str, Any] | None:
+    """How the graph was made, unless its size shows that it has changed since."""
+    origin = graph.graph.get("origin")
+    return origin if isinstance(origin, dict) and _size(graph).items() <= origin.items() else None
+
+
+def _size(graph: nx.Graph) -> dict[str, int]:
+    return {"vertices": len(graph), "edges": graph.number_of_edges()}
+
+
+def _order(n: Any) -> int:
+    if whole(n, "the number of vertices") > MAX_VERTICES:
+        raise LimitError(f"a generated graph has at most {MAX_VERTICES:,} vertices, not {brief(n)}")
+    return int(n)
+
+
+def _seed(rng: Any) -> int:
+    """A seed as it is, or else one drawn from the generator, so that every graph can be made again."""
+    if isinstance(rng, Integral):
+        return whole(rng, "the seed")
+    try:
+        return int(np.random.default_rng(rng).integers(2**53))
+    except (TypeError, ValueError):
+        raise ExactShapError(f"rng must be a whole number or a numpy Generator, not {brief(rng)}") from None
