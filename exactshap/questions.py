@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from exactshap import solvers
 from exactshap.deadline import Deadline, Progress
-from exactshap.distributions import Box, Drift, Product
+from exactshap.distributions import Band, Box, Drift, Product
 from exactshap.errors import ExactShapError, brief
 from exactshap.models.load import load
 from exactshap.objective.family import ScoreFamily
@@ -21,7 +21,9 @@ from exactshap.robustness.decisions import Verdict
 from exactshap.robustness.intervals import Intervals
 from exactshap.robustness.ranking import Ranking
 from exactshap.robustness.stability import Radius
+from exactshap.scores.band import BandFamily
 from exactshap.scores.family import segment_family
+from exactshap.solvers import narrowing
 from exactshap.solvers.protocol import Solver
 
 Result = TypeVar("Result")
@@ -143,6 +145,12 @@ def stability_radius(
 
 def pose(model: Any, entity: Any, region: Any, method: str = "auto") -> tuple[ScoreFamily, Solver]:
     """The entity's scores over the region, and the solver that the method names for such a region."""
+    if isinstance(region, Band):
+        if method not in ("auto", "branch"):
+            raise ExactShapError(f"a Band takes the method 'auto' or 'branch', not {brief(method)}")
+        family = BandFamily(model := load(model), entity, region)
+        if (region := family.as_drift()) is None:
+            return family, narrowing
     if isinstance(region, Product):
         region = Drift(region, region)
     if not isinstance(region, Box | Drift):

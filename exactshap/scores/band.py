@@ -1,0 +1,199 @@
+"""An entity's scores over a band."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from exactshap.circuit import Circuit
+from exactshap.circuit.cells import CellSets
+from exactshap.circuit.extent import output_width
+from exactshap.distributions import Band, Drift, Product
+from exactshap.distributions.atoms import Atoms
+from exactshap.errors import LimitError
+from exactshap.objective import Point
+from exactshap.objective.polytopes import Block, Chain, Shares
+from exactshap.objective.terms import Blockwise, Lists, Terms, products
+from exactshap.scores.games import entity_cells, segment_game
+
+MAX_CATEGORIES = 4000
+"""The most categories of one feature that a model may tell apart."""
+
+_TAME = 2.0**400  # weights within this factor of 1 neither overflow nor underflow in an expansion
+
+
+class BandFamily:
+    """A point holds the masses of each feature's atoms."""
+
+    def __init__(self, circuit: Circuit, entity: Any, band: Band) -> None:
+        self.circuit, self.names, self.output = circuit, circuit.features, circuit.output
+        self.cells = entity_cells(circuit, entity)
+        columns = zip(band.select(self.names), circuit.domains, self.names, strict=True)
+        self.atoms = [column.atoms(domain, name) for column, domain, name in columns]
+        self.origin: Point = tuple(atoms.observed for atoms in self.atoms)
+        self._scores: dict[int, tuple[Point, list[Fraction]]] = {}
+        self._terms_of = lru_cache(maxsize=1)(self._terms)
+
+    def as_drift(self) -> Drift | None:
+        """The same region, if no feature has more than two atoms, which makes it a box."""
+        if any(len(atoms.cells) > 2 for atoms in self.atoms):
+            return None
+        ends = []
+        for sign in (-1, 1):
+            blocks = (
+                _block(atoms, np.tri(len(atoms.cells) + 1, len(atoms.cells), -1)) for atoms in self.atoms
+            )
+            ends.append(
+                self.witness(
+                    tuple(block.best(sign * (np.arange(len(block.low)) == 1) * 1.0) for block in blocks)
+                )
+            )
+        return Drift(*ends)
+
+    def objective(self, signs: Mapping[int, int]) -> Blockwise:
+        def evaluate(point: Point) -> Fraction:
+            return sum((sign * self.scores(point)[i] for i, sign in signs.items()), Fraction(0))
+
+        total = int(self.origin[0].sum())
+        return Blockwise(
+            self._layout[0], total, self.origin, evaluate, lambda: self._terms_of(*signs.items())
+        )
+
+    def scores(self, point: Point) -> Sequence[Fraction]:
+        if id(point) not in self._scores:
+            ends = [(marginal, marginal) for marginal in self.witness(point).marginals.values()]
+            values = segment_game(self.circuit, self.cells, ends).values(exact=True)[0].tolist()
+            self._scores[id(point)] = point, values
+        return self._scores[id(point)][1]
+
+    def witness(self, point: Point) -> Product:
+        marginals = (atoms.marginal(masses) for atoms, masses in zip(self.atoms, point, strict=True))
+        return Product.of(dict(zip(self.names, marginals, strict=True)))
+
+    def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
+        """A score is an average of differences between two outputs."""
+        width = output_width(self.circuit)
+        tested = np.bincount(self.circuit.lowered.literals.feature, minlength=len(self.names))
+        return [(-width, width) if count else (Fraction(0), Fraction(0)) for count in tested]
+
+    @cached_property
+    def _layout(self) -> tuple[tuple[Block, ...], Lists]:
+        """The blocks, and each literal as a set of their variables."""
+        literals = self.circuit.lowered.literals
+        order = np.argsort(literals.feature, kind="stable")
+        edges = literals.feature[order].searchsorted(np.arange(len(self.names) + 1))
+        blocks, lengths, items, offset = [], [], [], 0
+        for j, atoms in enumerate(self.atoms):
+            own = Lists(literals.start, literals.bounds).take(order[edges[j] : edges[j + 1]])
+            if atoms.ordered:
+                sets, own = None, Lists(*_in_atoms(own, atoms.cells.astype(np.int64)))
+            else:
+                sets, own = _category_sets(own, atoms.cells, self.names[j])
+            blocks.append(_block(atoms, sets))
+            lengths.append(np.diff(own.start))
+            items.append(own.items + offset)
+            offset += len(blocks[-1].low)
+        by_feature = Lists(
+            np.append(0, np.cumsum(np.concatenate(lengths))), np.concatenate(items).astype(np.int32)
+        )
+        return tuple(blocks), by_feature.take(np.argsort(order))
+
+    @cached_property
+    def _products(self) -> tuple[Lists, Lists, np.ndarray] | None:
+        """The literals, the constants and the float weight of each of the model's products."""
+        gates, constants, literals = self.circuit.lowered
+        listed = products(
+            gates, np.concatenate([[-1], np.zeros(len(constants) - 1, np.int64), literals.feature + 1])
+        )
+        if listed is None:
+            return None
+        own, factors = (
+            listed.where(listed.items < len(constants)),
+            listed.where(listed.items >= len(constants)),
+        )
+        weights = _weights(own, constants.floats)
+        return (
+            (factors._replace(items=factors.items - len(constants)), own, weights) if weights.all() else None
+        )
+
+    def _terms(self, *signs: tuple[int, int]) -> Terms | None:
+        """By Owen's formula: each product that tests a feature, with that factor differentiated."""
+        if self._products is None:
+            return None
+        (factors, own, weights), (_, constants, literals) = self._products, self.circuit.lowered
+        feature, empty = literals.feature[factors.items], np.zeros(0, dtype=np.int64)
+        holding = [factors.start.searchsorted(np.flatnonzero(feature == i), "right") - 1 for i, _ in signs]
+        chosen = np.concatenate([empty, *holding])
+        player, sign = np.repeat(
+            np.array(signs, dtype=np.int64).reshape(-1, 2), [len(h) for h in holding], axis=0
+        ).T
+        factors = factors.take(chosen)
+        differentiated = literals.feature[factors.items] == np.repeat(player, np.diff(factors.start))
+        kind = (literals.holding(self.cells)[factors.items] + 2 * differentiated).astype(np.int8)
+
+        @cache
+        def exact_weights() -> np.ndarray:
+            start, items = own.take(chosen)
+            each = [
+                math.prod((constants[k] for k in ks.tolist()), start=Fraction(1))
+                for ks in np.split(items, start[1:-1])
+            ]
+            return np.array(each[: len(chosen)], dtype=object) * sign.astype(object)
+
+        return Terms(factors, kind, weights[chosen] * sign, exact_weights, self._layout[1])
+
+
+def _block(atoms: Atoms, sets: np.ndarray | None) -> Block:
+    if atoms.ordered or sets is None:
+        return Chain.within(atoms.low, atoms.high)
+    new = np.arange(len(atoms.cells)) >= len(atoms.cells) - atoms.new
+    return Shares(atoms.low, atoms.high, int(atoms.observed.sum()), new, atoms.allowance, sets)
+
+
+def _category_sets(literals: Lists, cells: np.ndarray, name: str) -> tuple[np.ndarray, Lists]:
+    """A variable for each distinct set of atoms without the first. A literal is such a set or all but one."""
+    count = len(literals.start) - 1
+    if len(cells) > MAX_CATEGORIES:
+        raise LimitError(f"the model tells over {MAX_CATEGORIES:,} categories of {name!r} apart: use a Drift")
+    sets = CellSets(np.zeros(count, dtype=np.int32), literals.start.astype(np.int32), literals.items)
+    inside = np.stack([sets.holding(np.array([cell], dtype=np.int32)) for cell in cells], axis=1)
+    rows = np.vstack([np.zeros(len(cells), dtype=bool), inside ^ inside[:, :1]])
+    distinct, which = np.unique(rows, axis=0, return_inverse=True)
+    own = which.reshape(-1)[1:, None]
+    ends = np.where(inside[:, :1], own * [1, 0] + [0, len(distinct)], own * [0, 1])
+    return np.vstack([distinct, np.ones(len(cells))]), Lists(2 * np.arange(count + 1), ends.reshape(-1))
+
+
+@njit(cache=True)
+def _in_atoms(literals: Lists, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds of sets of cells as bounds of sets of atoms, by stretches of atoms whose cells count up."""
+    breaks = [k for k in range(len(cells) + 1) if k in (0, len(cells)) or cells[k] != cells[k - 1] + 1]
+    start, bounds = np.zeros(len(literals.start), dtype=np.int64), [0][:0]
+    for k in range(len(start) - 1):
+        for stretch in range(len(breaks) - 1):
+            first, end = breaks[stretch], breaks[stretch + 1]
+            for at in range(literals.start[k], literals.start[k + 1]):
+                bound = min(max(literals.items[at] - cells[first] + first, first), end)
+                if len(bounds) > start[k] and bounds[-1] == bound:
+                    bounds.pop()
+                else:
+                    bounds.append(bound)
+        start[k + 1] = len(bounds)
+    return start, np.array(bounds)
+
+
+@njit(cache=True)
+def _weights(constants: Lists, floats: np.ndarray) -> np.ndarray:
+    """The product of each list of constants, or 0 if it strays towards the ends of the floats' range."""
+    weights = np.ones(len(constants.start) - 1)
+    for k in range(len(weights)):
+        for at in range(constants.start[k], constants.start[k + 1]):
+            product = weights[k] * floats[constants.items[at]]
+            weights[k] = product if 1 / _TAME < abs(product) < _TAME else 0.0
+    return weights
