@@ -5,6 +5,7 @@ from exactshap.circuit.storage import to_document
 from exactshap.distributions import Background, Band, Box, Drift, Product
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.explain import shap_values
+from exactshap.export import Encoding, encode
 from exactshap.models.boolean.text import from_formula
 from exactshap.models.load import load
 from exactshap.models.trees import from_tree
@@ -33,6 +34,7 @@ __all__ = [
     "Builder",
     "Circuit",
     "Drift",
+    "Encoding",
     "ExactShapError",
     "Explanation",
     "Interval",
@@ -43,6 +45,7 @@ __all__ = [
     "Ranking",
     "Verdict",
     "dominates",
+    "encode",
     "factored",
     "from_formula",
     "from_tree",

@@ -8,7 +8,6 @@ primes determine the rational result by the Chinese remainder theorem.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import count
@@ -19,6 +18,7 @@ import numpy as np
 
 from exactshap.rationals import Rationals
 
+PRIME_BITS = 26
 ROUNDOFF = 2.0**-53
 TINY = 2.0**-500
 """Error bounds treat smaller magnitudes as this one, so that no product of two of them underflows."""
@@ -39,16 +39,12 @@ class Lanes(NamedTuple):
     inverse: np.ndarray
     floor: np.ndarray
 
-    def blocks(self, slots: int) -> Iterator[Lanes]:
-        """Groups of lanes, narrow enough that a buffer for all slots stays small."""
-        width = next(
-            (width for width in (64, 32, 16) if slots * width <= 1 << 20), 8 if slots <= 1 << 23 else 2
-        )
+    def blocks(self, rows: int) -> list[Lanes]:
+        """Groups of lanes, narrow enough that a buffer of this many rows stays small."""
+        width = 64 if rows <= 1 << 14 else 32 if rows <= 1 << 18 else 8 if rows <= 1 << 23 else 2
         if len(self.t) <= width:
-            yield self
-            return
-        for first in range(0, len(self.t), width):
-            yield Lanes(*(field[first : first + width] for field in self))
+            return [self]
+        return [Lanes(*(field[at : at + width] for field in self)) for at in range(0, len(self.t), width)]
 
 
 @lru_cache(maxsize=64)
@@ -146,7 +142,7 @@ def _remainders(integers: np.ndarray, primes: np.ndarray) -> np.ndarray:
 @cache
 def _prime(k: int) -> int:
     """The primes below 2²⁶, counting down. Ask for them in order."""
-    candidate = _prime(k - 1) - 2 if k else 2**26 - 1
+    candidate = _prime(k - 1) - 2 if k else 2**PRIME_BITS - 1
     while not flint.fmpz(candidate).is_prime():
         candidate -= 2
     return candidate

@@ -76,7 +76,7 @@ class Expansion:
         *arrays, masks = _expand(integral.gates, self._terms, bit, words, int(self.products))
         gates = Gates(2 * integral.gates.inputs, *arrays)
         first = np.arange(0, 2 * gates.inputs, 2, dtype=np.int32)
-        rows = table.reshape(-1, table.shape[-1])
+        rows = table.reshape(2 * gates.inputs, table.shape[-1])
         return masks, integrate(gates, rows, first, first + 1, lanes, len(masks))
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from exactshap.deadline import Deadline
+from exactshap.gates.arithmetic import PRIME_BITS
 from exactshap.gates.game import Game
 from exactshap.objective import Objective, Point
 from exactshap.objective.derivative import Derivatives
@@ -24,6 +25,10 @@ class ScoreFamily(Protocol):
     """What is explained."""
     origin: Point
     """Some point of the region."""
+
+    @property
+    def exact_seconds(self) -> float:
+        """Roughly how long `scores` takes. It cannot be cut short."""
 
     def objective(self, signs: Mapping[int, int]) -> Objective:
         """The sum of up to two scores, given by position, each with a sign of 1 or −1."""
@@ -50,6 +55,12 @@ class GameFamily:
     @cached_property
     def _derivatives(self) -> Derivatives:
         return Derivatives(self.game)
+
+    @property
+    def exact_seconds(self) -> float:
+        game = self.game
+        primes = 2 + game.grid.denominator.bit_length() / PRIME_BITS
+        return 2e-9 * len(game.gates.left) * game.degree * primes
 
     def objective(self, signs: Mapping[int, int]) -> Integral:
         return self._derivatives.objective(signs)

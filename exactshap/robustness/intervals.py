@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from exactshap.deadline import Deadline
@@ -15,12 +15,12 @@ from exactshap.objective import Objective
 from exactshap.objective.family import ScoreFamily
 from exactshap.rationals import to_text
 from exactshap.report import Report, shown
-from exactshap.robustness.schedule import share_time
+from exactshap.robustness.schedule import affords, share_time
 from exactshap.rows import position
 from exactshap.solvers.protocol import Maximum, Solver
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Interval(Report):
     """A score's range: bounds on it, and the distributions that come nearest to them."""
 
@@ -29,15 +29,26 @@ class Interval(Report):
     high: Fraction
     argmin: Any
     argmax: Any
-    attained: tuple[Fraction, Fraction]
-    """The exact scores at `argmin` and `argmax`."""
+    _attained: tuple[Fraction, Fraction] | Callable[[], Fraction]
     proved: bool = True
     """False if a bound rests on the ILP solver's floating-point word."""
 
     @property
+    def attained(self) -> tuple[Fraction, Fraction]:
+        """The exact scores at `argmin` and `argmax`. If time ran out even for these, reading computes them."""
+        return (self._attained(),) * 2 if callable(self._attained) else self._attained
+
+    @property
+    def _known(self) -> tuple[Fraction, Fraction] | tuple[None, None]:
+        return (None, None) if callable(self._attained) else self._attained
+
+    @property
     def tight(self) -> bool:
         """Whether the proved bounds are attained, which makes them the exact extremes."""
-        return self.proved and self.attained == (self.low, self.high)
+        return self.proved and self._known == (self.low, self.high)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Interval) and self.fields() == other.fields()
 
     @property
     def gap(self) -> Fraction:
@@ -47,7 +58,7 @@ class Interval(Report):
     @property
     def sign(self) -> str:
         """What is certain of the sign: "+", "-", "0", "≥0", "≤0", "±" if both occur, or else "?"."""
-        if self.attained[0] < 0 < self.attained[1]:
+        if self._known[0] is not None and self._known[0] < 0 < self._known[1]:
             return "±"
         if self.low >= 0:
             return "+" if self.low else "≥0" if self.high else "0"
@@ -64,12 +75,13 @@ class Interval(Report):
         return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
-        low, high, least, most = (
-            text if len(text := to_text(number)) < 24 else f"≈{shown(number)}"
-            for number in (self.low, self.high, *self.attained)
-        )
-        rest = f", attained [{least}, {most}]" + ("" if self.proved else ", not proved")
-        return f"[{low}, {high}]" + ("" if self.tight else rest)
+        attained = "" if self.tight or callable(self._attained) else f", attained {_pair(*self.attained)}"
+        return _pair(self.low, self.high) + attained + ("" if self.proved else ", not proved")
+
+
+def _pair(*numbers: Fraction) -> str:
+    texts = (text if len(text := to_text(number)) < 24 else f"≈{shown(number)}" for number in numbers)
+    return f"[{', '.join(texts)}]"
 
 
 class Intervals(Report, Mapping[str, Interval]):
@@ -109,10 +121,27 @@ def _table(intervals: Sequence[Interval]) -> dict[str, Any]:
         for name in ("feature", "low", "high", "sign", "tight")
     }
     if not all(columns["tight"]):
-        columns["least attained"] = [interval.attained[0] for interval in intervals]
-        columns["most attained"] = [interval.attained[1] for interval in intervals]
+        columns["least attained"] = [interval._known[0] for interval in intervals]
+        columns["most attained"] = [interval._known[1] for interval in intervals]
         columns["proved"] = [interval.proved for interval in intervals]
     return columns
+
+
+class _OriginScores(dict[int, Fraction]):
+    """The scores at a family's origin: the first few one at a time, and then all in one pass."""
+
+    def __init__(self, family: ScoreFamily) -> None:
+        self.family = family
+
+    def fill(self) -> None:
+        self.update(enumerate(self.family.scores(self.family.origin)))
+
+    def __missing__(self, i: int) -> Fraction:
+        if len(self) < 10:
+            self[i] = self.family.objective({i: 1}).value(self.family.origin)
+        else:
+            self.fill()
+        return self[i]
 
 
 def intervals(
@@ -133,36 +162,42 @@ def intervals(
         maxima[job].append(found)
         return found.value is not None and found.value == found.bound
 
-    # One pass for bounds and one for scores stand in for any search that runs out of time. Under a limit
-    # they come first, since they cannot be cut short.
-    rough_bounds, origin_scores = cache(family.rough_bounds), cache(lambda: family.scores(family.origin))
+    # Rough bounds and the origin's scores stand in for any search that runs out of time. Under a limit they
+    # come first, since they cannot be cut short.
+    rough_bounds, at_origin = cache(family.rough_bounds), _OriginScores(family)
     started = time.monotonic()
     if deadline.remaining < math.inf:
-        rough_bounds(), origin_scores()
+        rough_bounds()
+        if affords(deadline, family.exact_seconds):
+            at_origin.fill()
     share_time(maxima, attempt, deadline, least=2 * (time.monotonic() - started))
-
     origin = family.witness(family.origin)
 
+    def bound(i: int, sign: int, reached: Sequence[Fraction]) -> tuple[Fraction, bool]:
+        """The best bound on one side, and whether it is proved."""
+        known = [(found.bound, not found.proved) for found in maxima[i, sign] if found.bound is not None]
+        attained = [sign * value for value in reached]
+        if not known or min(known)[0] not in attained:
+            known.append((sign * rough_bounds()[i][sign > 0], False))
+        best, doubtful = min(known)
+        return sign * max([best, *attained]), not doubtful
+
     def interval(i: int) -> Interval:
-        reached = [
-            (sign * m.value, m.point) for sign in (-1, 1) for m in maxima[i, sign] if m.value is not None
-        ]
-        if len(reached) < 2:
-            reached.append((origin_scores()[i], family.origin))
-        ends = min(reached, key=lambda pair: pair[0]), max(reached, key=lambda pair: pair[0])
-        bounds, proved = [], True
-        for sign, (value, _) in zip((-1, 1), ends, strict=True):
-            known = [(m.bound, m.proved) for m in maxima[i, sign] if m.bound is not None]
-            if not known or min(known)[0] > sign * value:
-                known.append((sign * rough_bounds()[i][sign > 0], True))
-            bound, sure = min(known)
-            bounds.append(sign * max(bound, sign * value))
-            proved &= sure
-        argmin, argmax = (
-            origin if point is family.origin else family.witness(point or ()) for _, point in ends
-        )
-        return Interval(
-            family.names[i], bounds[0], bounds[1], argmin, argmax, (ends[0][0], ends[1][0]), proved
-        )
+        reached = {
+            sign * found.value: family.witness(found.point)
+            for sign in (-1, 1)
+            for found in maxima[i, sign]
+            if found.value is not None and found.point is not None
+        }
+        if i in at_origin:
+            reached.setdefault(at_origin[i], origin)
+        (low, low_proved), (high, high_proved) = (bound(i, sign, list(reached)) for sign in (-1, 1))
+        name, proved = family.names[i], low_proved and high_proved
+        if not reached and proved and low == high:
+            reached[low] = origin
+        if not reached:
+            return Interval(name, low, high, origin, origin, partial(at_origin.__getitem__, i), proved)
+        least, most = min(reached), max(reached)
+        return Interval(name, low, high, reached[least], reached[most], (least, most), proved)
 
     return Intervals([interval(i) for i in chosen], family.output)

@@ -29,3 +29,8 @@ def share_time(
                 if not attempt(job, share) and share.expired():
                     unfinished[job] = seconds
         allowed = unfinished
+
+
+def affords(deadline: Deadline, seconds: float) -> bool:
+    """Whether a step that cannot be cut short is worth starting. One that takes a moment always is."""
+    return seconds <= max(deadline.remaining / 2, 1.0)

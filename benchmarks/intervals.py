@@ -1,0 +1,157 @@
+"""Intervals over a box: against SCIP, to the end of tightness, by enumeration and from the command line."""
+
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import exactshap as es
+from benchmarks.binary_models import dataset, fitted, label
+from benchmarks.harness import data, duration, ratio, run_python, table, timed
+from exactshap.objective.expansion import monomials
+from exactshap.scores.family import segment_family
+
+SLIDES = ["~(x&y | x&z | y&z)", "--entity", "000", "--box", "x=0.4:0.6,y=0.4:0.6,z=0.1:0.2"]
+
+
+def scip_maximum(objective, time_limit=30):
+    """SCIP's solve time and optimum, with a variable for each monomial and only the constraints that bind."""
+    import pyscipopt
+
+    terms = {variables: float(coefficient) for variables, coefficient in monomials(objective).items()}
+    constant, scale = terms.pop((), 0.0), max(map(abs, terms.values()), default=1.0)
+    model = pyscipopt.Model()
+    model.hideOutput()
+    model.setParam("limits/time", time_limit)
+    picks = {j: model.addVar(vtype="B") for j in objective.support.tolist()}
+    total = []
+    for variables, coefficient in terms.items():
+        factors = [picks[j] for j in variables]
+        term = factors[0] if len(factors) == 1 else model.addVar(ub=1)
+        if len(factors) > 1 and coefficient > 0:
+            model.addConss([term <= factor for factor in factors])
+        elif len(factors) > 1:
+            model.addCons(term >= pyscipopt.quicksum(factors) - (len(factors) - 1))
+        total.append(coefficient / scale * term)
+    model.setObjective(pyscipopt.quicksum(total), "maximize")
+    seconds, _ = timed(model.optimize, repeats=1)
+    return seconds, constant + scale * model.getObjVal() if model.getStatus() == "optimal" else None
+
+
+def against_scip():
+    rows = []
+    for name in filter(dataset, [60, 120, "kr-vs-kp", "anneal"]):
+        model, entity, product = fitted(name)
+        for radius in (0.05, 0.1):
+            box = es.Box.around(product, radius)
+            ours, result = timed(lambda m=model, e=entity, b=box: es.shap_intervals(m, e, b))
+            assert result.tight
+            family, times = segment_family(model, entity, box), []
+            count = len(model.features)
+            for turn, i in enumerate(np.random.default_rng(0).choice(count, 10, replace=False).tolist()):
+                sign, interval = (1, -1)[turn % 2], result[model.features[i]]
+                seconds, value = scip_maximum(family.objective({i: sign}))
+                assert (
+                    value is None or abs(sign * value - (interval.high if sign > 0 else interval.low)) < 1e-4
+                )
+                times.append(seconds)
+            theirs = 2 * count * statistics.mean(times)
+            rows.append([label(name), f"±{radius}", duration(ours), duration(theirs), ratio(theirs, ours)])
+    script = (
+        "import exactshap as es; from benchmarks.binary_models import fitted; m, e, p = fitted(120);"
+        "assert es.shap_intervals(m, e, es.Box.around(p, 0.1)).tight"
+    )
+    memory = run_python("-c", script)[1]
+    header = ["Data, features", "Radius", "exactshap, all extremes", "SCIP, scaled up", "Ratio"]
+    return (
+        f"{table(header, rows)}\n\nPeak memory at 120 features and ±0.1, fitting included: {memory:.0f} MB."
+    )
+
+
+def reach(model, entity, box, time_limit):
+    """The time, how many intervals are tight, and how wide the others' bounds are."""
+    start = time.perf_counter()
+    result = es.shap_intervals(model, entity, box, time_limit=time_limit)
+    seconds = time.perf_counter() - start
+    loose = [float(interval.high - interval.low) for interval in result.values() if not interval.tight]
+    width = f"{statistics.median(loose):.2g}" if loose else ""
+    return [duration(seconds), f"{len(result) - len(loose)} of {len(result)}", width]
+
+
+REACH = ["Time", "Tight", "Median width of the rest"]
+
+
+def tightness():
+    cases = [(60, "boosted", 6, radius) for radius in (0.2, 0.3, 0.4, 1)]
+    cases += [(60, "boosted", depth, 0.05) for depth in (8, 10)]
+    cases += [("kr-vs-kp", "boosted", 6, 1), ("kr-vs-kp", "forest", None, 0.05), (60, "forest", None, 0.05)]
+    rows = []
+    for name, kind, depth, radius in cases:
+        if dataset(name):
+            model, entity, product = fitted(name, kind, depth)
+            title = f"boosted, depth {depth}" if depth else "default random forest"
+            reached = reach(model, entity, es.Box.around(product, radius), 20)
+            rows.append([label(name), title, "whole cube" if radius == 1 else f"±{radius}", *reached])
+    return table(["Data, features", "Model", "Radius", *REACH], rows)
+
+
+def accepted(model):
+    """An entity that a Boolean circuit accepts: the first product of its gates."""
+    gates, constants, literals = model.lowered
+    entity, slots = [0] * len(model.features), [gates.slots - 1]
+    while slots:
+        slot = slots.pop()
+        if slot >= gates.inputs:
+            edge = gates.start[slot - gates.inputs]
+            slots += [gates.left[edge], gates.right[edge]]
+        elif (literal := slot - len(constants)) >= 0:
+            entity[literals.feature[literal]] = int(literals.bounds_of(literal)[0])
+    return entity
+
+
+def circuits():
+    if not data("circuits"):
+        return None
+    rows = []
+    for name in ("uf20-01_dsharp", "VP9_d4", "berkeleydb_dsharp", "axTLS_d4", "busybox_c2d", "auto1_c2d"):
+        model = es.load(data(f"circuits/{name}.nnf"))
+        box = es.Box(dict.fromkeys(model.features, (0.45, 0.55)))
+        rows.append([f"`{name}.nnf`", *reach(model, accepted(model), box, 20)])
+    return table(["Circuit", *REACH], rows)
+
+
+def enumeration():
+    script = (
+        "import time, exactshap as es; from benchmarks.binary_models import fitted; m, e, p = fitted({n});"
+        "ask = lambda: es.shap_intervals(m, e, es.Box.around(p, 0.1), features=['x0'], method='enumerate');"
+        "ask(); start = time.perf_counter(); assert ask().tight; print(time.perf_counter() - start)"
+    )
+    rows = []
+    for count in (22, 26, 28):
+        _, memory, output = run_python("-c", script.format(n=count))
+        rows.append([count, duration(float(output)), f"{memory:.0f} MB"])
+    return table(["Features", "One score's two extremes", "Peak memory, fitting included"], rows)
+
+
+def command():
+    with tempfile.TemporaryDirectory() as folder:
+        slides = ["-m", "exactshap", "intervals", *SLIDES]
+        cache = {"NUMBA_CACHE_DIR": folder}
+        rows = [["The slides' example, first run", duration(run_python(*slides, env=cache)[0])]]
+        warm = min(run_python(*slides, env=cache)[0] for _ in range(3))
+        rows.append(["The slides' example, warm", duration(warm)])
+        if dataset("kr-vs-kp"):
+            fitted("kr-vs-kp", "tree")[0].save(tree := Path(folder, "tree.json"))
+            options = ["--data", data("tables/kr-vs-kp.txt"), "--drop", 0, "--row", 0, "--time-limit", 60]
+            seconds, _, output = run_python("-m", "exactshap", "intervals", tree, *options, "--json")
+            tight = sum(interval["tight"] for interval in json.loads(output)["intervals"].values())
+            rows.append(
+                [f"A fully grown tree on kr-vs-kp, box from the data: {tight} of 73 tight", duration(seconds)]
+            )
+    return table(["`exactshap intervals`", "Wall time"], rows)
+
+
+FIGURES = [against_scip, tightness, circuits, enumeration, command]
