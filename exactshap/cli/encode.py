@@ -1,0 +1,56 @@
+"""The command that writes a question for other solvers, and checks their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import exactshap as es
+from exactshap.cli import options
+from exactshap.cli.inputs import Inputs
+from exactshap.cli.output import emit
+from exactshap.cli.questions import _abridged, question
+from exactshap.errors import ExactShapError
+from exactshap.export import FORMATS
+
+
+@click.command(context_settings=options.NEGATIVE_NUMBERS)
+@options.model_options
+@click.argument("words", nargs=-1, metavar="[QUESTION]")
+@options.entity_options
+@options.region_options
+@click.option("--to", "path", metavar="FILE", help="Write this file, and not standard output.")
+@click.option(
+    "--format", type=click.Choice(FORMATS, case_sensitive=False), help="By default, --to's suffix, or cnf."
+)
+@click.option("--decode", "answer", metavar="FILE", help="Check a solver's output, and print the verdict.")
+@options.json_option
+def encode(
+    words: Sequence[str],
+    path: str | None,
+    format: str | None,
+    answer: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Write a question as CNF, WCNF, OPB or LP, or check another solver's answer to it.
+
+    QUESTION is as for `decide`. To check an answer, repeat the command with --decode in place of --to.
+    """
+    if answer is not None and path is not None:
+        raise ExactShapError("--decode writes no file: leave out --to")
+    if answer is None and as_json:
+        raise ExactShapError("--json prints a verdict, so it needs --decode")
+    inputs = Inputs(**given)
+    problem, arguments = question(words, inputs)
+    encoding = es.encode(inputs.model, inputs.one_entity(), inputs.region(), problem, *arguments)
+    if answer is not None:
+        verdict = encoding.read_answer(answer)
+        notes = [f"Witness {k}: {_abridged(witness)}" for k, witness in enumerate(verdict.witnesses, 1)]
+        emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+    elif path is not None:
+        encoding.write(path, format)
+    else:
+        click.echo(encoding.text(format or "cnf"), nl=False)

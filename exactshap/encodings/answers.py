@@ -1,0 +1,106 @@
+"""Reading what other solvers reply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from exactshap.errors import ExactShapError, brief
+
+_REFUTED = re.compile(
+    r"(s |solution status: )?(unsat|unsatisfiable|(integer )?infeasible( - objective value \S+)?)", re.ASCII
+)
+_UNKNOWN = re.compile(r"s unknown|indet|unknown|no solution available|none")
+_LITERAL = re.compile(r"([-~]?)x?(\d{1,18})", re.ASCII)
+_VALUE = re.compile(r"(?:\d+ )?x(\d{1,18}) (\S+)( .*)?", re.ASCII)
+_END_OF_VALUES = ("# rows", "# dual solution", "# basis")  # HiGHS goes on to other numbers
+
+
+class Answer(NamedTuple):
+    """A solver's word. Variables that it does not mention count as 0."""
+
+    true: frozenset[int] | None
+    """The variables that are 1, or None without an assignment."""
+    final: bool = False
+    """Whether it says that there is no assignment, or that no assignment to a MaxSAT problem is better."""
+
+
+def assigned(assignment: Any) -> frozenset[int]:
+    """The variables that are 1, given signed literals, or a mapping from numbers or names to values."""
+    if isinstance(assignment, Mapping):
+        return _true(_valued(str(name), value) for name, value in assignment.items())
+    if isinstance(assignment, Iterable) and not isinstance(assignment, str | bytes):
+        literals = list(assignment)
+        if all(isinstance(item, Integral) and not isinstance(item, bool) for item in literals):
+            if 0 in literals[:-1] or len(set(literals)) < len(literals):
+                raise ExactShapError("these look like values, not literals: give a mapping such as {'x1': 0}")
+            return _true(map(int, literals))
+    raise ExactShapError(
+        f"an assignment is literals such as [1, -2] or a mapping such as {{'x1': 1}}, not {brief(assignment)}"
+    )
+
+
+def parse(text: str) -> Answer:
+    """The output of a SAT, MaxSAT or pseudo-Boolean solver, or a solution file of an ILP solver."""
+    lines = [" ".join(line.lower().split()) for line in text.splitlines() if line.strip()]
+    lines = lines[: next((k for k, line in enumerate(lines) if line.startswith(_END_OF_VALUES)), None)]
+    literals = _listed(lines)
+    if literals is None:
+        matches = [match for match in map(_VALUE.fullmatch, lines) if match]
+        literals = [_valued(match[1], match[2]) for match in matches] or None
+    if any(map(_REFUTED.fullmatch, lines)):
+        return Answer(None, final=True)
+    if literals is not None:
+        return Answer(_true(literals), final="s optimum found" in lines)
+    if any(map(_UNKNOWN.fullmatch, lines)):
+        return Answer(None)
+    if any(line.startswith(("objective value:", "# objective value", "optimal - ")) for line in lines):
+        return Answer(frozenset())  # a solution file need not list zeros
+    if any(line.startswith("s ") or line == "sat" for line in lines):
+        raise ExactShapError("the solver gave no assignment: run it again with its option to print the model")
+    raise ExactShapError("this is not a solver's answer: give its standard output, or its solution file")
+
+
+def _listed(lines: list[str]) -> list[int] | None:
+    """The last assignment on `v` lines or, as MiniSat writes it, on bare lines."""
+    blocks: list[list[str]] = [[]]
+    for line in lines:
+        if line == "v" or line.startswith("v "):
+            blocks[-1] += line.split()[1:] or ["0"]
+        elif line.startswith("o ") and blocks[-1]:  # an anytime solver has improved
+            blocks.append([])
+    words = next((block for block in reversed(blocks) if block), [])
+    maxsat = any(line.startswith(("o ", "s optimum")) for line in lines)
+    if words and not "".join(words).strip("01") and (maxsat or len(words[0]) > 1):
+        return [v if bit == "1" else -v for v, bit in enumerate("".join(words), 1)]
+    if not words:
+        words = " ".join(line for line in lines if line != "sat").split()
+        if not words or not all(map(_LITERAL.fullmatch, words)):
+            return None
+    return list(map(_literal, words))
+
+
+def _literal(word: str) -> int:
+    if not (match := _LITERAL.fullmatch(word)):
+        raise ExactShapError(f"{brief(word)} is not one of the file's variables, such as 3 or x3")
+    return -int(match[2]) if match[1] else int(match[2])
+
+
+def _valued(name: str, value: Any) -> int:
+    variable = _literal(name)
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = -1.0
+    if not -0.01 <= number <= 1.01:
+        raise ExactShapError(f"variable {variable} has the value {brief(value)}, but must be 0 or 1")
+    return variable if number > 0.5 else -variable
+
+
+def _true(literals: Iterable[int]) -> frozenset[int]:
+    given = set(literals) - {0}
+    if both := [literal for literal in given if literal > 0 and -literal in given]:
+        raise ExactShapError(f"variable {min(both)} is both true and false: give one assignment")
+    return frozenset(literal for literal in given if literal > 0)
