@@ -36,6 +36,7 @@ def _parse(text: str) -> Any:
     top: list[Any] = []
     containers: list[Any] = [top]
     at, key = 0, ""
+    value: Any
     while True:
         symbol, at = _peek(text, at)
         if symbol in ("{", "["):

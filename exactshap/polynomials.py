@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactshap.circuit import Circuit
+from exactshap.circuit import Binary, Circuit
 from exactshap.circuit.domains import as_label
 from exactshap.distributions.product import named_items
 from exactshap.errors import ExactShapError, brief, listing
@@ -111,6 +111,8 @@ def _states(circuit: Circuit, states: Any) -> dict[int, np.ndarray]:
 def _bits(circuit: Circuit, j: int, value: Any) -> np.ndarray:
     """The cells of 0 and 1, for a feature that has no states."""
     name, domain = circuit.features[j], circuit.domains[j]
+    if isinstance(domain, Binary):
+        return np.arange(2)
     evidence = None if as_label(value) in (0, 1) else f"the entity has the value {brief(value)}"
     if test := domain.beyond_binary():
         evidence = f"the model {test}"

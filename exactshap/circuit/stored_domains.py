@@ -81,7 +81,7 @@ def _read_categorical(fields: dict[str, Any], missing: bool, marker: Marker) -> 
     unseen, codes = expect(fields.pop("unseen", False), bool, "'unseen'"), fields.pop("codes", None)
     ensure(len(set(levels)) == len(levels), "a category is listed twice")
     ensure(levels or unseen or missing, "a feature has no categories")
-    ensure(codes in (None, "truncated", "float32"), f"'codes' is {brief(codes)}")
+    ensure(codes in (None, "exact", "truncated", "float32"), f"'codes' is {brief(codes)}")
     return Categorical(levels, unseen, missing, marker, codes)
 
 

@@ -50,7 +50,8 @@ def _canonical(atoms: list[Any]) -> list[Any]:
     classes: dict[type, list[Any]] = {}
     for atom in atoms:
         classes.setdefault(type(atom), []).append(atom)
-    groups = sorted(classes.values(), key=cmp_to_key(lambda a, b: a[0].compare(b[0])))
+    firsts = sorted((group[0] for group in classes.values()), key=cmp_to_key(sympy.Basic.compare))
+    groups = (classes[type(first)] for first in firsts)
     return [atom for group in groups for atom in sorted(group, key=lambda a: a._hashable_content())]
 
 

@@ -9,8 +9,9 @@ Only that part, and the gates that multiply it, are expanded.
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,11 +50,11 @@ def expand_score(
     plan = _plan(lowered, feature)
     first_literal = len(lowered.constants)
     literals = [slot - first_literal for slot, _ in plan if first_literal <= slot < lowered.gates.inputs]
-    cells = {j: states(j) for j in np.unique(lowered.literals.feature[literals]).tolist()}
+    cells = {j: states(j).tolist() for j in sorted(set(lowered.literals.feature[literals].tolist()))}
     variables = _Variables(cells, entity)
     ring = _Ring(len(variables.symbols))
 
-    held = lowered.literals.holding(entity)
+    held = lowered.literals.holding(entity).tolist()
     uses = Counter(part for products in plan.values() for pair in products for part in pair)
     made: dict[_Part, Scaled] = {}
     for part, products in plan.items():
@@ -64,8 +65,7 @@ def expand_score(
         elif slot < lowered.gates.inputs:
             k = slot - first_literal
             j = int(lowered.literals.feature[k])
-            inside = np.searchsorted(lowered.literals.bounds_of(k), cells[j], side="right") % 2 == 1
-            changing = ring.total(variables.of_state[j][inside != held[k]])
+            changing = ring.total(variables.changing(j, lowered.literals.bounds_of(k).tolist(), held[k]))
             shift = -changing if held[k] else changing
             slid = ring.context.constant(0) if j == feature else shift * ring.slide
             result = Scaled(shift if varying else slid + int(held[k]), 1)
@@ -78,9 +78,8 @@ def expand_score(
                 ring.release(made.pop(operand))
 
     score = ring.integral(made.get((lowered.gates.slots - 1, True), Scaled(ring.context.constant(0), 1)))
-    for own in variables.of_state.values():
-        if own[0] >= 0:  # the first state takes what the others leave
-            score = ring.substitute(score, int(own[0]), 1 - ring.total(variables.others[int(own[0])]))
+    for first, others in variables.first_states:  # the first state takes what the others leave
+        score = ring.substitute(score, first, 1 - ring.total(others))
     return Score(Scaled(-score.top, score.bottom), variables.symbols)
 
 
@@ -117,20 +116,25 @@ class _Variables:
     state, which no literal uses, and failing that has one of its own.
     """
 
-    def __init__(self, cells: dict[int, np.ndarray], entity: np.ndarray) -> None:
+    def __init__(self, cells: dict[int, list[int]], entity: np.ndarray) -> None:
         self.symbols: list[tuple[int, int]] = []
-        self.of_state: dict[int, np.ndarray] = {}
-        self.others: dict[int, range] = {}
+        self.first_states: list[tuple[int, range]] = []
+        """The variable of a feature's first state, and those of its others."""
+        self._states: dict[int, list[tuple[int, int]]] = {}
         for j, own in cells.items():
             others = range(len(self.symbols), len(self.symbols) + len(own) - 1)
             self.symbols += [(j, state) for state in range(1, len(own))]
-            self.of_state[j] = variable = np.array([-1, *others])
-            if (at_entity := own == entity[j]).any():
-                variable[0] = variable[at_entity.argmax()]
-            else:
-                variable[0] = len(self.symbols)
-                self.symbols.append((j, 0))
-            self.others[int(variable[0])] = others
+            self._states[j] = list(zip(others, own[1:], strict=True))
+            if own[0] != entity[j]:
+                first = others[own.index(entity[j]) - 1] if entity[j] in own else len(self.symbols)
+                if first not in others:
+                    self.symbols.append((j, 0))
+                self._states[j].append((first, own[0]))
+                self.first_states.append((first, others))
+
+    def changing(self, feature: int, bounds: list[int], held: bool) -> list[int]:
+        """The variables of the states in which a literal is not as it is at the entity."""
+        return [k for k, cell in self._states[feature] if bisect_right(bounds, cell) % 2 != held]
 
 
 class _Ring:
@@ -144,8 +148,8 @@ class _Ring:
         self.slide = self.context.gen(variables)
         self.held = self.work = 0
 
-    def total(self, variables: Sequence[int] | np.ndarray) -> Any:
-        return self.sum(Scaled(self.context.gen(int(k)), 1) for k in variables).top
+    def total(self, variables: Iterable[int]) -> Any:
+        return self.sum(Scaled(self.context.gen(k), 1) for k in variables).top
 
     def product(self, a: Scaled, b: Scaled) -> Scaled:
         """Factors share no symbol, so the product's size is known beforehand."""

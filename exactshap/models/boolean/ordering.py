@@ -19,7 +19,7 @@ _MOST_FILL = 5_000_000  # steps of elimination
 
 
 def variable_orders(formula: Formula, root: int) -> list[list[int]]:
-    """Orders worth trying, best first, of the variables that the root reads. The diagram's top comes first."""
+    """Orders worth trying, best first. Each lists the variables that the root reads, from the top down."""
     order = _depth_first(formula, root, shallow_first=True)
     edges = _parts(formula, root) if len(order) > 12 else []
     if len(edges) < 3:

@@ -55,7 +55,7 @@ class _Conversion:
         while stack:
             task = stack.pop()
             if isinstance(task, int):  # both sides of this variable are done
-                results[-2:] = [self.builder.decision(task, *results[-2:])]
+                results[-2:] = [self.builder.decision(task, results[-2], results[-1])]
                 continue
             group, decided = task
             zeros, ones = self._union(group)
