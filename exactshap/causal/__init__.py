@@ -4,17 +4,36 @@ from exactshap.causal.game import CausalModel
 from exactshap.causal.gaussian.chain import ChainGraph
 from exactshap.causal.gaussian.scm import LinearSCM
 from exactshap.causal.loading import load
+from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.causal.results import CausalExplanation, Worth
+from exactshap.causal.uncertainty.questions import (
+    dominates,
+    is_ambiguous,
+    is_irrelevant,
+    ranking,
+    reaches,
+    shap_intervals,
+)
+from exactshap.causal.uncertainty.regions import around, confidence_intervals
 from exactshap.causal.values import contributions, shap_values, worth
 
 __all__ = [
+    "BayesianNetwork",
     "CausalExplanation",
     "CausalModel",
     "ChainGraph",
     "LinearSCM",
     "Worth",
+    "around",
+    "confidence_intervals",
     "contributions",
+    "dominates",
+    "is_ambiguous",
+    "is_irrelevant",
     "load",
+    "ranking",
+    "reaches",
+    "shap_intervals",
     "shap_values",
     "worth",
 ]

@@ -1,4 +1,4 @@
-"""Fitted estimators as predictors: trees become circuits, linear regressors polynomials, and the rest black boxes."""
+"""Fitted estimators: trees become circuits, linear regressors polynomials, and the rest black boxes."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Admissible orders drawn exactly uniformly, which a random topological sort is not.
 
-On a DAG this is Huber's coupling from the past ("Fast perfect sampling from linear extensions", 2006). It takes
-O(n³ log n) steps on average for each connected part of n features.
+On a DAG this is Huber's coupling from the past ("Fast perfect sampling from linear extensions", 2006).
+It takes O(n³ log n) steps on average for each connected part of n features.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ def random_orders(precedence: Precedence, count: int, rng: np.random.Generator) 
 
 @njit(cache=True)
 def _extension(precedes: np.ndarray, seed: np.uint64) -> np.ndarray:
-    """A uniform linear extension of items that are numbered in one. The last row and column are for "no item"."""
+    """A uniform admissible order of items that are numbered in one. One more number means "no item"."""
     size = len(precedes) - 1
     sweeps, rounds = size * size, 0
     order = np.arange(size)
@@ -58,8 +58,8 @@ def _run(
 ) -> np.ndarray:
     """Swap neighbours at random, and return the bound: no item stands later in `order` than in the bound.
 
-    Items enter the bound from the right, so once it is full it is the order, wherever that began. The same seed
-    and stretch toss the same coins. `order` moves only if `follow`.
+    Items enter the bound from the right, so once it is full it is the order, wherever that began. The same
+    seed and stretch toss the same coins. `order` moves only if `follow`.
     """
     size = len(order)
     bound = np.full(size, size)

@@ -135,6 +135,10 @@ class Game(ABC):
                 progress.refresh()
                 yield part
 
+    def entity_columns(self) -> list[np.ndarray] | None:
+        """Each feature's values in the rows, which plots show."""
+        return None
+
     def base_value(self) -> np.ndarray:
         """v(∅), as an array of one number."""
         nobody = np.zeros((1, len(self.causes.features)), dtype=bool)
@@ -155,6 +159,7 @@ class Game(ABC):
             base_stderr=0.0,
             samples=0,
             split=partial(self._parts, values, directs),
+            columns=self.entity_columns(),
         )
 
     def _parts(self, values: np.ndarray, directs: Callable[[], np.ndarray]) -> Parts:

@@ -3,38 +3,59 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 from exactshap import exact_json
 from exactshap.causal.game import CausalModel
 from exactshap.causal.gaussian.scm import LinearSCM
+from exactshap.causal.networks.bif import read_bif
+from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.files import PathLike, read_text
 from exactshap.rationals import as_fraction
 
 INTERCEPT = "(Intercept)"
+_SCM_KEYS = ("edges", "features", "means", "noise")
 
 
-def load(path: PathLike) -> CausalModel:
-    """A causal model from a file: a linear-Gaussian network in the JSON of bnlearn and pgmpy."""
-    if not isinstance(path, str | os.PathLike):
+def load(source: PathLike | Mapping[str, Any]) -> CausalModel:
+    """A causal model from a file, or from what a `to_dict()` gave.
+
+    A file holds a discrete network in BIF, a linear-Gaussian network in the JSON of bnlearn and pgmpy, or the
+    JSON of a `to_dict()`.
+    """
+    if isinstance(source, Mapping):
+        return _from_document(dict(source))
+    if not isinstance(source, str | os.PathLike):
         raise ExactShapError(
-            f"a causal model is a LinearSCM, a ChainGraph or a file's path, not {brief(path)}"
+            f"a causal model is a LinearSCM, a ChainGraph, a BayesianNetwork or a path, not {brief(source)}"
         )
-    text = read_text(path)
+    text = read_text(source)
     try:
-        return _linear_gaussian(text)
+        is_json = text.lstrip().startswith(("{", "[")) or Path(source).suffix.lower() == ".json"
+        return _from_document(exact_json.parse(text)) if is_json else read_bif(text)
     except ExactShapError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{source}: {error}") from None
 
 
 def as_causal_model(source: Any) -> CausalModel:
     return source if isinstance(source, CausalModel) else load(source)
 
 
-def _linear_gaussian(text: str) -> LinearSCM:
-    document = exact_json.parse(text)
+def _from_document(document: Any) -> CausalModel:
+    if isinstance(document, dict) and isinstance(document.get("nodes"), dict):
+        return BayesianNetwork(document["nodes"])
+    if isinstance(document, dict) and "edges" in document and "cpds" not in document:
+        if unknown := sorted(set(document) - set(_SCM_KEYS)):
+            raise ExactShapError(f"a linear SCM has {listing(_SCM_KEYS)}, but not {listing(unknown)}")
+        return LinearSCM(**document)
+    return _linear_gaussian(document)
+
+
+def _linear_gaussian(document: Any) -> LinearSCM:
     tables = _field(document, "cpds", dict, "the network")
     nodes = [str(node) for node in _field(document, "nodes", list, "the network")]
     if odd := sorted(set(nodes) ^ set(tables)):

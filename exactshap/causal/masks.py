@@ -24,7 +24,7 @@ MOST_WORDS = 1 << 22
 
 
 class Masks(NamedTuple):
-    """The k-th tested feature has `cuts[k]`, padded with infinity, and the table's rows from `first[k]` on."""
+    """Tested feature k has `cuts[k]`, padded with infinity, and the table's rows from `first[k]` on."""
 
     features: np.ndarray
     cuts: np.ndarray
@@ -62,7 +62,7 @@ def masks(circuit: Circuit) -> Masks | None:
 
 @njit(cache=True)
 def _fill(trees: Forest, rows: np.ndarray, table: np.ndarray, leaves: np.ndarray) -> bool:
-    """Number each tree's leaves from left to right, and let each test clear those on the side that it shuns."""
+    """Number each tree's leaves from the left, and let each test clear those on the side not taken."""
     steps, below = trees.steps, np.zeros(len(trees.steps), dtype=np.int64)
     below[: len(trees.leaves)] = 1
     for _ in range(WORD):  # enough to count the leaves of any tree that fits in a word
@@ -127,13 +127,16 @@ def _predict(masks: Masks, points: np.ndarray, columns: np.ndarray) -> np.ndarra
             else:  # a coalition holds this feature fixed
                 for tree in range(trees):
                     fixed[tree] &= table[cells[0], tree]
+        alive[:], last = fixed, varying - 1
         for p in range(size):
-            for tree in range(trees):
-                alive[tree] = fixed[tree]
-            for k in range(varying):
-                row = found[k, p]
-                for tree in range(trees):
-                    alive[tree] &= table[row, tree]
+            for k in range(0, varying, 3):  # three rows at a time, the last of them repeated if need be
+                a, b, c = found[k, p], found[min(k + 1, last), p], found[min(k + 2, last), p]
+                if k == 0:
+                    for tree in range(trees):
+                        alive[tree] = fixed[tree] & table[a, tree] & table[b, tree] & table[c, tree]
+                else:
+                    for tree in range(trees):
+                        alive[tree] &= table[a, tree] & table[b, tree] & table[c, tree]
             total = offset
             for tree in range(trees):
                 total += leaves[tree, _lowest_bit(alive[tree])]

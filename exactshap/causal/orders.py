@@ -54,7 +54,7 @@ class Precedence:
         return np.split(np.argsort(self.level, kind="stable"), np.cumsum(np.bincount(self.level))[:-1])
 
     def steps(self, most: int) -> Steps:
-        """The steps of all admissible orders, each order with equal weight. Refuses past `most` coalitions."""
+        """The steps of all admissible orders, equally weighted. Refuses past `most` coalitions."""
         size = len(self.level)
         refusal = LimitError(f"these {size} features have more than {most:,} coalitions to go through")
         if max(map(len, self.levels)) >= most.bit_length():

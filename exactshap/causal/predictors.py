@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,9 +60,20 @@ class Compiled:
         discrete = [circuit.features[k] for k in self.tested if not isinstance(circuit.domains[k], Numeric)]
         if discrete:
             raise ExactShapError(
-                f"the model splits on {listing(discrete)} as binary or categorical, but a Gaussian feature takes"
-                " any real value: use thresholds, or a discrete network as the causal model"
+                f"the model splits on {listing(discrete)} as binary or categorical, but a Gaussian feature"
+                " takes any real value: use thresholds, or a discrete network as the causal model"
             )
+
+    def as_floats(self, rows: np.ndarray) -> np.ndarray:
+        """Floats that every test sends the same way as these rows, which may be exact."""
+        floats = rows.astype(np.float64)
+        for k in self.tested:
+            domain, j = self.circuit.domains[k], self.columns[k]
+            if isinstance(domain, Numeric) and domain.decimals is not None:
+                cells = domain.encode(rows[:, j], self.circuit.features[k])
+                ends = np.concatenate([[-np.inf], domain.cuts, [np.inf]])
+                floats[:, j] = floats[:, j].clip(np.nextafter(ends[cells], np.inf), ends[cells + 1])
+        return floats
 
     def predict(self, points: np.ndarray) -> np.ndarray:
         from exactshap.causal.masks import masks
@@ -74,7 +84,10 @@ class Compiled:
             return tables.predict(points, np.array(self.columns))
         cells = np.zeros((len(points), len(self.columns)), dtype=np.int32)
         for k in self.tested:
-            cells[:, k] = circuit.domains[k].encode(points[:, self.columns[k]], circuit.features[k])
+            domain = circuit.domains[k]
+            if isinstance(domain, Numeric) and domain.decimals is not None:
+                domain = Numeric(domain.cuts)  # `as_floats` has settled the ties
+            cells[:, k] = domain.encode(points[:, self.columns[k]], circuit.features[k])
         return predict_cells(circuit, cells, False)
 
 
@@ -103,7 +116,7 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
     """Read coefficients, a sympy expression, an estimator, a function, or anything that `load` takes."""
     from exactshap.models.load import load
 
-    if hasattr(model, "as_expr"):
+    if getattr(model, "is_Poly", False):
         model = model.as_expr()
     elif hasattr(model, "iloc") and model.ndim == 1:
         model = dict(zip(distinct(list(model.index), "the model"), model, strict=True))
@@ -111,8 +124,8 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
         from exactshap.causal.estimators import read_estimator
 
         return read_estimator(model, features, output)
-    typed = isinstance(model, Mapping) or is_formula(model) or callable(model)
-    if isinstance(model, str | os.PathLike) or not typed:
+    is_tree = isinstance(model, Mapping) and "feature" in model and "feature" not in features
+    if is_tree or not (isinstance(model, Mapping) or is_formula(model) or callable(model)):
         return compiled(load(model, output=output), features)
     if output is not None:
         raise ExactShapError("output chooses among a fitted model's outputs, but this model has only one")

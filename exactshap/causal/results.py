@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class CausalExplanation(Explanation):
     """Shapley values under a causal model: floats, Fractions or sympy expressions.
 
     The direct and indirect parts are computed when first read. The table and the JSON of a sampled result
-    leave them out until then.
+    leave them out: `with_parts` puts them in.
     """
 
     variant: str
@@ -38,6 +38,7 @@ class CausalExplanation(Explanation):
     samples: int
     """The number of draws for each coalition, which is 0 for a closed form."""
     split: Callable[[], Parts]
+    shows_parts: bool = False
 
     @cached_property
     def parts(self) -> Parts:
@@ -67,16 +68,18 @@ class CausalExplanation(Explanation):
             f" from the base value {shown(self.base_value)}{_sampled(self.samples)}"
         )
 
+    def with_parts(self) -> CausalExplanation:
+        """The same result, whose table and JSON hold the direct and indirect parts."""
+        return replace(self, split=partial(Parts, *self.parts), shows_parts=True)
+
     def table(self) -> dict[str, Any]:
-        """A line for each feature. Many rows get a line each, or one for each feature if they were sampled."""
+        """A line for each feature of each row, unless scores are all there is to show of many rows."""
         if self.values.ndim == 1:
             return super().table() | self._details()
-        if not self.samples:
+        if not (self.samples or self.shows_parts):
             return super().table()
         rows, size = self.values.shape
-        columns = {
-            name: column.ravel() for name, column in ({"score": self.values} | self._details()).items()
-        }
+        columns = {name: array.ravel() for name, array in ({"score": self.values} | self._details()).items()}
         return {"row": np.repeat(np.arange(rows), size), "feature": self.features * rows, **columns}
 
     def fields(self) -> dict[str, Any]:
@@ -86,12 +89,12 @@ class CausalExplanation(Explanation):
     def _details(self) -> dict[str, np.ndarray]:
         if not self.samples:
             return {"direct": self.direct, "indirect": self.indirect}
-        return {"stderr": self.stderr} | (self.parts._asdict() if "parts" in vars(self) else {})
+        return {"stderr": self.stderr} | (self.parts._asdict() if self.shows_parts else {})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Worth(Report):
-    """v(S): the mean output when a coalition takes the entity's values. It has an entry for each of many rows."""
+    """v(S): the mean output when a coalition takes the entity's values. Many rows get an array."""
 
     coalition: tuple[str, ...]
     value: Any

@@ -58,7 +58,7 @@ class Quotient:
 
 
 class Symbolic(Exact):
-    """Rational functions of the symbols in some formulas. A part such as sqrt(s) counts as one more symbol."""
+    """Rational functions of the symbols in some formulas. A part such as sqrt(s) counts as a symbol."""
 
     name = "symbols"
     most_interacting = 8

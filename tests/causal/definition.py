@@ -1,19 +1,18 @@
 """Causal Shapley values by brute force over orders, from the paper's equations 4, 5 and 7.
 
-Each coalition's Gaussian is solved for on its own, and means are taken by Isserlis' theorem. The code under test
-is called only to hold the same causal model.
+Each coalition's Gaussian is solved for on its own, and means are taken by Isserlis' theorem. The code under
+test is called only to hold the same causal model.
 """
 
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise, permutations
 
+import numpy as np
+import sympy
 from hypothesis import strategies as st
 from sympy import QQ
 from sympy.polys.matrices import DomainMatrix
-
-import numpy as np
-import sympy
 
 from exactshap import causal
 

@@ -29,7 +29,7 @@ class ChainGraph(GaussianModel):
 
     `confounded` says for each component, or for all at once, why its features depend on each other. If True,
     a hidden common cause does it, and setting one leaves the others alone. If False, they interact mutually,
-    and setting one moves the others as observing it would. It is needed when a component has several features.
+    and setting one moves the others as observing it would. Single features need no `confounded`.
     """
 
     def __init__(self, features: Any, mean: Any, covariance: Any, order: Any, confounded: Any = None) -> None:
@@ -91,9 +91,7 @@ class ChainGraph(GaussianModel):
 
 def _read_components(order: Any) -> tuple[tuple[str, ...], ...]:
     if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
-        raise ExactShapError(
-            f"order must be a list of components, such as [['a'], ['b', 'c']], not {brief(order)}"
-        )
+        raise ExactShapError(f"order must be a list such as [['a'], ['b', 'c']], not {brief(order)}")
     components = tuple(tuple(read_names(part, "a component of the order")) for part in order)
     if not all(components):
         raise ExactShapError("a component of the order is empty: remove it")

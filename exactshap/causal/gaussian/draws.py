@@ -21,7 +21,7 @@ def read_seed(rng: Any) -> int:
 
 
 def normal_points(rng: np.random.Generator, replicates: int, count: int, dimensions: int) -> np.ndarray:
-    """Dimensions × (replicates·count) standard normals. Each run of `count` is an Owen-scrambled Sobol set."""
+    """Dimensions × (replicates·count) standard normals. Each replicate is an Owen-scrambled Sobol set."""
     from scipy.special import ndtri
 
     bits = (count - 1).bit_length()
@@ -42,12 +42,18 @@ def _sobol(dimensions: int, bits: int) -> np.ndarray:
     return (qmc.Sobol(dimensions, scramble=False).random_base2(bits).T * 2**bits).astype(np.int32)
 
 
-def square_root(covariance: np.ndarray) -> np.ndarray:
-    """A matrix A with A·Aᵀ = covariance. Principal components come first, where Sobol points are most even."""
-    spread = np.sqrt(covariance.diagonal().clip(0))
-    unit = np.where(spread > 0, spread, 1)
-    variances, directions = np.linalg.eigh(covariance / unit / unit[:, None])
-    return (spread[:, None] * directions * np.sqrt(variances.clip(0)))[:, ::-1]
+def square_root(covariance: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """A matrix A with A·Aᵀ = covariance, which may be singular: Cholesky's, with causes first.
+
+    Each Sobol coordinate is then one feature's own noise, and root causes get the most even ones. On trees
+    that leaves several times less variance than principal components do.
+    """
+    root = np.zeros_like(covariance)
+    for k, j in enumerate(np.argsort(level, kind="stable")):
+        left = covariance[j] - root[:, :k] @ root[j, :k]
+        if left[j] > 1e-13 * covariance[j, j]:
+            root[:, k] = left / np.sqrt(left[j])
+    return root
 
 
 def estimate(replicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -36,6 +36,7 @@ def gaussian_game(causes: GaussianModel, predictor: Predictor, rows: Any, option
         )
     if isinstance(predictor, Compiled):
         predictor.check_numeric()
+        matrix = predictor.as_floats(matrix)
     return SampledGame(causes, predictor, *common, *_dense(causes, matrix, options, arithmetic))
 
 

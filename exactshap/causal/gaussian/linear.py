@@ -1,9 +1,9 @@
 """Closed forms for a linear model, without going through coalitions.
 
-Set each feature with probability t. One pass down the graph gives the mean that each feature's causes leave it
-with, and one pass up gives its effect on the output. A value is the integral over t of effect × (x − that mean),
-a polynomial whose degree is the graph's depth. So all values cost O(edges × depth), plus 2^k for each component
-of k mutually interacting features.
+Set each feature with probability t. One pass down the graph gives the mean that each feature's causes leave
+it with, and one pass up gives its effect on the output. A value is the integral over t of
+effect × (x − that mean), a polynomial whose degree is the graph's depth. So all values cost O(edges × depth),
+plus 2^k for each component of k mutually interacting features.
 """
 
 from __future__ import annotations
@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactshap.causal.game import Game, slices
+from exactshap.causal.game import slices
 from exactshap.causal.gaussian.algebra import gains
 from exactshap.causal.gaussian.equations import Equations, Interaction
-from exactshap.causal.gaussian.model import GaussianModel
+from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.predictors import Polynomial
 from exactshap.causal.results import CausalExplanation
@@ -121,7 +121,7 @@ class Passes:
         return Setting(share, [_mixture(sums.total, t) for sums in self.sums])
 
     def values(self, x: np.ndarray, asymmetric: bool, direct: bool) -> np.ndarray:
-        """The values of centred rows, or their direct parts. They are linear in x, so many rows share a matrix."""
+        """The values of centred rows, or their direct parts. Being linear in x, many share a matrix."""
         size, length = x.shape
         if length > size:
             return (x.T @ self.values(self.arithmetic.identity(size), asymmetric, direct).T).T
@@ -153,10 +153,8 @@ def _apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class LinearGame(Game):
-    causes: GaussianModel
+class LinearGame(GaussianGame):
     predictor: Polynomial
-    rows: np.ndarray
 
     def __post_init__(self) -> None:
         arithmetic, terms = self.arithmetic, self.predictor.terms
@@ -193,8 +191,8 @@ class LinearGame(Game):
         for members, _ in passes.equations.interactions:
             if len(members) > self.arithmetic.most_interacting:
                 raise LimitError(
-                    f"{len(members)} features ({listing((self.causes.features[j] for j in members), 3)}) move each"
-                    f" other, past the limit of {self.arithmetic.most_interacting} in {self.arithmetic.name}"
+                    f"{listing((self.causes.features[j] for j in members), 3)} all move each other, past"
+                    f" the limit of {self.arithmetic.most_interacting} features in {self.arithmetic.name}"
                 )
         values = partial(passes.values, self._x, asymmetric)
         return self.report(self.variant(asymmetric), values(False), partial(values, True))

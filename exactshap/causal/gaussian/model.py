@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -77,3 +78,14 @@ class GaussianModel(CausalModel):
         from exactshap.causal.gaussian.games import gaussian_game
 
         return gaussian_game(self, predictor, rows, options)
+
+
+@dataclass(eq=False)
+class GaussianGame(Game):
+    """A game of real-valued `rows`, which are rows × features in the game's arithmetic."""
+
+    causes: GaussianModel
+    rows: np.ndarray
+
+    def entity_columns(self) -> list[np.ndarray]:
+        return list((self.arithmetic.result(self.rows) if self.arithmetic.exact else self.rows).T)

@@ -10,15 +10,15 @@ import numpy as np
 
 from exactshap.causal.game import Game, slices
 from exactshap.causal.gaussian.algebra import closure, gains
+from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Monomial, Polynomial
 from exactshap.causal.results import CausalExplanation
 
 
 @dataclass(eq=False)
-class PolynomialGame(Game):
+class PolynomialGame(GaussianGame):
     predictor: Polynomial
-    rows: np.ndarray
     mean: np.ndarray
     covariance: np.ndarray
     response: np.ndarray

@@ -1,8 +1,8 @@
 """Any model, by sampling from the interventional distributions.
 
 All coalitions and rows share one set of observational draws, which each intervention moves. So errors cancel
-in the difference of two worths, a feature without any effect gets 0, and the values sum to the prediction minus
-the base.
+in the difference of two worths, a feature without any effect gets 0, and the values sum to the prediction
+minus the base.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ import numpy as np
 from numba import njit
 
 from exactshap.causal.extensions import random_orders
-from exactshap.causal.game import Game, slices
+from exactshap.causal.game import slices
 from exactshap.causal.gaussian.algebra import gains
 from exactshap.causal.gaussian.draws import REPLICATES, estimate, normal_points, read_seed, square_root
+from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.results import CausalExplanation, Parts, Worth
 from exactshap.deadline import Progress
@@ -34,8 +35,7 @@ Measure = Callable[[np.ndarray, bool], np.ndarray]
 
 
 @dataclass(eq=False)
-class SampledGame(Game):
-    rows: np.ndarray
+class SampledGame(GaussianGame):
     mean: np.ndarray
     covariance: np.ndarray
     response: np.ndarray
@@ -54,7 +54,7 @@ class SampledGame(Game):
         normals = normal_points(
             np.random.default_rng([self._seed, 0]), self._replicates, count, len(self.mean)
         )
-        return square_root(self.covariance) @ normals + self.mean[:, None]
+        return square_root(self.covariance, self.causes.precedence.level) @ normals + self.mean[:, None]
 
     @property
     def _replicates(self) -> int:
@@ -157,6 +157,7 @@ class SampledGame(Game):
             base_stderr=float(base_stderr),
             samples=self._draws.shape[1],
             split=partial(self._split, measure, replicates),
+            columns=self.entity_columns(),
         )
 
     def _measure(self, measure: Measure, direct: bool) -> np.ndarray:

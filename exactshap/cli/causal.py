@@ -1,0 +1,157 @@
+"""The command for causal Shapley values."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Any
+
+import click
+import numpy as np
+
+import exactshap as es
+from exactshap import causal as library
+from exactshap.causal.game import CONDITIONINGS
+from exactshap.causal.gaussian.scm import read_graph
+from exactshap.causal.inputs import read_names, read_order
+from exactshap.circuit import Builder, Numeric
+from exactshap.cli import options, specs
+from exactshap.cli.inputs import Inputs
+from exactshap.cli.output import emit
+from exactshap.errors import ExactShapError, brief
+from exactshap.files import read_bytes
+from exactshap.rows import unnamed
+
+_ARROW = re.compile(r"-*>|→")
+
+
+@dataclass
+class CausalInputs(Inputs):
+    """Adds the causal model, whose features are the columns that tables and entities must have."""
+
+    order: str | None = None
+    confounded: str | None = None
+    dag: str | None = None
+    network: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.network is not None:
+            self._refuse("--network", "order", "dag", "confounded")
+        elif self.data is None or (self.order is None and self.dag is None):
+            raise ExactShapError("give the causal model: --data with --order or --dag, or a --network file")
+        elif self.dag is not None:
+            self._refuse("--dag", "order", "confounded")
+
+    @cached_property
+    def predictor(self) -> Any:
+        """The model to explain: a linear model's coefficients, or a circuit."""
+        given = None
+        if not os.path.exists(self.source):
+            given = specs.typed(self.source, "MODEL")
+        elif re.match(rb'\W*\{\s*"', read_bytes(self.source, 64)):
+            given = specs.saved_document(self.source)
+            given = given if all(isinstance(cell, int | Decimal) for cell in given.values()) else None
+        if given and isinstance(given, dict):
+            self._refuse("a model given by its coefficients", "features", "output")
+            return given
+        return Inputs(self.source, self.features, self.output).model
+
+    @cached_property
+    def causes(self) -> library.CausalModel:
+        if self.network is not None:
+            return library.load(self.network)
+        table = self.table(str(self.data))
+        if self.dag is not None:
+            return library.LinearSCM.from_data(table, self._edges)
+        return library.ChainGraph.from_data(table, self._components, _flags(self.confounded))
+
+    @cached_property
+    def model(self) -> es.Circuit:
+        """A stand-in that tells the readers of tables and entities which features they need."""
+        names = self._players()
+        builder = Builder(names, [Numeric(np.zeros(0), missing=True)] * len(names))
+        return builder.build(builder.zero)
+
+    def _players(self) -> tuple[str, ...]:
+        """A network's features, or else the model's and then any others of the order or the DAG."""
+        if self.network is not None:
+            return self.causes.features
+        read = self.predictor.features if isinstance(self.predictor, es.Circuit) else tuple(self.predictor)
+        listed = read_graph(self._edges)[0] if self.dag is not None else list(chain(*self._components))
+        if read == unnamed(len(read)) and not set(read) & set(listed):
+            raise ExactShapError(f"the model's {len(read)} inputs have no names: list them with --features")
+        names = tuple(dict.fromkeys([*read, *listed]))
+        if self.dag is None:
+            read_order(listed, names)
+        return unnamed(len(names)) if set(names) == set(unnamed(len(names))) else names
+
+    @cached_property
+    def _components(self) -> list[list[str]]:
+        text, _ = specs.text_of(str(self.order))
+        if re.match(r'\s*\[\s*[\["]', text):
+            return [read_names(part, "a component of --order") for part in specs.typed(text, "--order")]
+        parts = re.split(rf"[;|\n]|\]\s*,?\s*\[|{_ARROW.pattern}", text)
+        return [names for part in parts if (names := _names(part.strip("[] \r\t")))]
+
+    @cached_property
+    def _edges(self) -> list[tuple[str, str]]:
+        text, _ = specs.text_of(str(self.dag))
+        edges: list[tuple[str, str]] = []
+        for path in _names(re.sub(r"[;\n]", ",", text)):
+            names = [name.strip() for name in _ARROW.split(path)]
+            if len(names) < 2 or not all(names):
+                raise ExactShapError(f"--dag takes edges such as a>b,b>c, not {brief(path)}")
+            edges += pairwise(names)
+        return list(dict.fromkeys(edges))
+
+
+def _names(text: str) -> list[str]:
+    return list(filter(None, specs.items(text) or []))
+
+
+def _flags(text: str | None) -> bool | list[bool] | None:
+    if text is None:
+        return None
+    flags = [click.BOOL(word) for word in _names(text.strip("[] ").replace(";", ","))]
+    return flags[0] if len(flags) == 1 else flags
+
+
+@click.command()
+@options.model_options
+@options.entity_options
+@options.table_options
+@click.option("--order", metavar="SPEC", help="Components, causes first, to fit to --data: 'a; b,c; d'.")
+@click.option("--confounded", metavar="FLAGS", help="yes or no for each component, or once for all.")
+@click.option("--dag", metavar="SPEC", help="The edges of a linear SCM to fit to --data: 'a>b,b>c'.")
+@click.option("--network", metavar="FILE", help="A saved causal model, in place of a fitted one.")
+@click.option("--conditioning", type=click.Choice(CONDITIONINGS, case_sensitive=False), default="causal")
+@click.option("--asymmetric", is_flag=True, help="Average only over orders in which causes come first.")
+@click.option("--split", is_flag=True, help="Show the direct and indirect parts, even if that is costly.")
+@click.option("--exact", is_flag=True, help="Compute in rationals.")
+@click.option("--samples", type=int, metavar="N", help="Draws for each coalition, without a closed form.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the draws.")
+@options.json_option
+def causal(
+    conditioning: str,
+    asymmetric: bool,
+    split: bool,
+    exact: bool,
+    samples: int | None,
+    seed: int,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Causal Shapley values, with their direct and indirect parts.
+
+    MODEL is a model's file, or a linear model's coefficients, such as a=2,b=-0.5.
+    """
+    inputs = CausalInputs(**given)
+    result = library.shap_values(
+        inputs.predictor, inputs.entities(), inputs.causes, conditioning, asymmetric, exact, samples, seed
+    )
+    emit(result.with_parts() if split else result, as_json)

@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import exactshap as es
+from exactshap import causal
+from exactshap.cli import main
+
+FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(3) @ np.tri(3), columns=list("cab"))
+TREE = {"feature": "c", "threshold": 0.2, "low": 1, "high": 5}
+CHAIN = causal.ChainGraph.from_data(FRAME, ["a", ["b", "c"]], [False, True], features=list("cab"))
+ORDER = ["--data", "data.csv", "--order", "a; b,c", "--confounded", "no,yes"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FRAME.assign(target="text").to_csv("data.csv", index=False)
+    (tmp_path / "tree.json").write_text(json.dumps(TREE))
+    (tmp_path / "linear.json").write_text('{"c": 2.0}')
+    return lambda *arguments: CliRunner().invoke(main, ["causal", *arguments])
+
+
+@pytest.mark.parametrize("order", ["a; b,c", "a -> b, c", "[a],[b,c]", '[["a"], ["b", "c"]]'])
+@pytest.mark.parametrize("model", ["c=2", "linear.json"])
+def test_a_linear_model(run, model, order):
+    found = json.loads(run(model, *ORDER, "--order", order, "--row", "3", "--json").stdout)
+    expected = causal.shap_values({"c": 2}, FRAME.iloc[3], CHAIN)
+    assert found["features"] == ["c", "a", "b"]
+    np.testing.assert_allclose([found["values"], found["indirect"]], [expected.values, expected.indirect])
+
+
+def test_a_tree_on_many_rows(run):
+    options = ["--rows", "data.csv", "--asymmetric", "--samples", "64", "--seed", "5", "--split", "--json"]
+    found = json.loads(run("tree.json", *ORDER, *options).stdout)
+    expected = causal.shap_values(es.from_tree(TREE), FRAME, CHAIN, asymmetric=True, samples=64, rng=5)
+    np.testing.assert_allclose([found["stderr"], found["direct"]], [expected.stderr, expected.direct])
+
+
+def test_a_dag(run):
+    found = json.loads(
+        run("c=1", "--data", "data.csv", "--dag", "a>b>c", "-e", "b=0,a=1,c=2", "--json").stdout
+    )
+    scm = causal.LinearSCM.from_data(FRAME, [("a", "b"), ("b", "c")])
+    assert found["values"] == pytest.approx(causal.shap_values({"c": 1}, [2, 1, 0], scm).values)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["c=1"], "give the causal model"),
+        (["c=1", *ORDER, "--order", "a;b"], "order lacks 'c'"),
+        (["c=1", *ORDER, "--order", "a;c,a"], "'a' more than once"),
+        (["c=1", *ORDER, "--order", "q;c"], "'q'"),
+        (["c=1", *ORDER, "--confounded", "maybe"], "maybe"),
+        (["c=1", *ORDER, "--dag", "a>c"], "does not go with"),
+        (["c=1", "--data", "data.csv", "--dag", "a>c,c>a"], "cycle"),
+        (["c=1", "--data", "data.csv", "--dag", "a,c"], "edges such as"),
+        (["c=x", *ORDER], "coefficient of 'c'"),
+    ],
+)
+def test_bad_input(run, arguments, message):
+    result = run(*arguments, "--row", "0")
+    assert result.exit_code == 2 and message in result.stderr
