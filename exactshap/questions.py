@@ -112,7 +112,7 @@ def ranking(
     method: str = "auto",
     time_limit: float | None = None,
 ) -> Ranking:
-    """The proved dominance order, by signed score or with `by="magnitude"`, and each feature's rank bounds."""
+    """The proved dominance order, by signed score or by "magnitude", and each feature's rank bounds."""
     return _ask(rankings.ranking, model, entity, region, method, time_limit, by)
 
 
@@ -127,7 +127,7 @@ def stability_radius(
     method: str = "auto",
     time_limit: float | None = None,
 ) -> Radius | None:
-    """The least radius at which `Box.around(product, radius)` reverses the sign of a's score, or of a's less b's.
+    """The least radius at which `Box.around` can reverse the sign of a's score, or of a's less b's.
 
     None means that it is proved never to reverse.
     """

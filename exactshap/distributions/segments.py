@@ -43,7 +43,7 @@ class Box(Mapping[str, tuple[Fraction, Fraction]]):
 
     @classmethod
     def from_data(cls, rows: Any, confidence: Any = 0.95) -> Box:
-        """Binomial intervals that hold for all columns at once: Clopper–Pearson with Bonferroni's correction."""
+        """Clopper–Pearson intervals that hold for all columns at once, by Bonferroni's correction."""
         table = sample(rows)
         risk = miss_probability(confidence) / max(len(table.columns), 1)
         shares = {name: _probability(Marginal.observed(c), name) for name, c in table.columns.items()}

@@ -1,8 +1,8 @@
 """The two number systems in which gates are evaluated and integrated over t in [0, 1].
 
-Both run in float64 lanes, so one kernel serves both. A float lane is a Gauss–Legendre node. An exact lane is an
-integer node modulo a prime below 2²⁶, where sums of products stay below 2⁵³ and so are never rounded; enough
-primes determine the rational result by the Chinese remainder theorem.
+Both run in float64 lanes, so one kernel serves both. A float lane is a Gauss–Legendre node. An exact lane is
+an integer node modulo a prime below 2²⁶, where sums of products stay below 2⁵³ and so are never rounded;
+enough primes determine the rational result by the Chinese remainder theorem.
 """
 
 from __future__ import annotations

@@ -20,8 +20,8 @@ class Game:
     """A coalition's worth is the output of the gates, where input k is a number picked by `player[k]`.
 
     It is `present[k]` if the player is in the coalition. Otherwise, or if the player is -1, it runs from
-    `absent[k, 0]` to `absent[k, 1]` as the uncertain `variable[k]` runs from 0 to 1, and is `absent[k, 0]` if the
-    variable is -1. These are int32 indices into `numbers`.
+    `absent[k, 0]` to `absent[k, 1]` as the uncertain `variable[k]` runs from 0 to 1, and is `absent[k, 0]` if
+    the variable is -1. These are int32 indices into `numbers`.
 
     No product of the expanded output may hold two inputs of one player, or two of one variable. An input with
     a player or a variable may only be a left operand, in a gate whose left operands all have the same two.

@@ -40,7 +40,8 @@ def integrate_slopes(
 ) -> np.ndarray:
     """For each group of inputs, the integral of the output's derivative as that group alone slides.
 
-    One more row holds the output at t = 0. An input of group -1 belongs to none; the others are left operands.
+    One more row holds the output at t = 0. An input of group -1 belongs to none; the others are left
+    operands.
     """
     totals = np.zeros((groups + 1, table.shape[1]))
     for block, (value, adjoint) in _buffered(lanes, gates.slots, 2):

@@ -41,7 +41,9 @@ class Derivatives:
         players, negative = np.array(list(signs), dtype=np.int64), np.array(list(signs.values())) < 0
         derived = _differentiate(self.game.gates, self.game.player, players, negative)
         gates, kept = prune(Gates(len(self.corners), *derived), self._nonzero)
-        return Integral(gates, self.game.variables, self._variable[kept], self.corners[kept], self.grid)
+        return Integral(
+            gates, self.game.variables, self._variable[kept], self.corners.take(kept, 0), self.grid
+        )
 
 
 @njit(cache=True)

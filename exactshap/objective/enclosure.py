@@ -14,6 +14,7 @@ from numba import njit
 from exactshap.deadline import Deadline
 from exactshap.gates.arithmetic import ROUNDOFF, TINY, Lanes, gauss_lanes
 from exactshap.gates.layout import Gates
+from exactshap.gates.passes import inlined
 from exactshap.objective.derivative import Derivatives
 from exactshap.objective.integral import Integral
 from exactshap.rationals import Rationals
@@ -39,8 +40,8 @@ def enclose(
 ) -> Enclosure:
     """Bounds over the whole box, or at a point of floats."""
     corners = _corner_intervals(integral.grid.numbers, integral.corners)
-    z = np.append(np.full(integral.variables, -1.0) if point is None else point, 0.0)[integral.variable]
-    steps = _steps(corners, integral.corners)
+    z = np.where(integral.variable < 0, 0.0, -1.0 if point is None else point[integral.variable])
+    steps = _steps(corners, integral.corners).reshape(-1, 1, 2, 2)
     groups = integral.variables if slopes else 0
     lanes = gauss_lanes(integral.degree)
     totals = _sweep(
@@ -53,7 +54,7 @@ def enclose_values(derivatives: Derivatives, deadline: Deadline) -> np.ndarray:
     """A low and a high bound on every player's value, from one pass."""
     game, count = derivatives.game, derivatives.game.gates.inputs
     corners = _corner_intervals(derivatives.grid.numbers, derivatives.corners[: 2 * count])
-    steps = np.stack([corners[count:, ..., 0].min(axis=2), corners[count:, ..., 1].max(axis=2)], axis=-1)
+    steps = np.ascontiguousarray(corners[count:].swapaxes(1, 2))
     lanes, z = gauss_lanes(max(game.degree - 1, 0)), np.where(game.variable >= 0, -1.0, 0.0)
     return _sweep(game.gates, corners[:count], z, game.player, steps, game.players, lanes, 1, deadline)[
         :-1, :2
@@ -75,7 +76,10 @@ def _sweep(
     sign: int,
     deadline: Deadline,
 ) -> np.ndarray:
-    """A row of slopes and drops for each group of inputs, which move by `steps`, then the integral's bounds."""
+    """A row of slopes and drops for each group of inputs, which move by `steps`, and then the bounds.
+
+    `steps[k, case, t]` is an interval. A gate's inputs are all in the same case, whichever it is.
+    """
     totals = np.zeros((groups + 1, 4))
     for block in lanes.blocks(8 * gates.slots):
         deadline.check()
@@ -123,9 +127,9 @@ def _steps(corners: np.ndarray, index: np.ndarray) -> np.ndarray:
     return steps
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _add_product(box: np.ndarray, out: int, a: int, b: int) -> None:
-    """Add the product of two rows of intervals to a third. A row holds minus the low ends, then the high ends."""
+    """Add the product of two rows of intervals to a third. A row holds −low, then high."""
     out, a, b = np.uint64(out), np.uint64(a), np.uint64(b)
     for lane in range(box.shape[2]):
         a0, a1, b0, b1 = -box[a, 0, lane], box[a, 1, lane], -box[b, 0, lane], box[b, 1, lane]
@@ -134,7 +138,7 @@ def _add_product(box: np.ndarray, out: int, a: int, b: int) -> None:
         box[out, 1, lane] = _lifted(_up(box[out, 1, lane] + _up(max(max(p, q), max(r, s)))))
 
 
-@njit(cache=True)
+@inlined
 def _splits(gates: Gates, g: int, z: np.ndarray) -> bool:
     """Whether a gate is on a variable that is free."""
     first = gates.start[g]
@@ -143,9 +147,9 @@ def _splits(gates: Gates, g: int, z: np.ndarray) -> bool:
 
 @njit(cache=True)
 def _forward(gates: Gates, corners: np.ndarray, z: np.ndarray, lanes: Lanes) -> np.ndarray:
-    """Four rows for each slot, and three more to work in."""
+    """Four rows for each slot, and five more to work in."""
     width = len(lanes.t)
-    box = np.zeros((4 * (gates.inputs + len(gates.start) - 1) + 3, 2, width))
+    box = np.zeros((4 * (gates.inputs + len(gates.start) - 1) + 5, 2, width))
     for k in range(gates.inputs):
         for side in range(2):
             flip = 2.0 * side - 1.0
@@ -167,14 +171,14 @@ def _forward(gates: Gates, corners: np.ndarray, z: np.ndarray, lanes: Lanes) -> 
     return box
 
 
-@njit(cache=True)
+@inlined
 def _join_ends(box: np.ndarray, row: int) -> None:
     for side in range(2):
         for lane in range(box.shape[2]):
             box[row + _HULL, side, lane] = max(box[row, side, lane], box[row + 1, side, lane])
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _gather(box: np.ndarray, a: int, b: int, totals: np.ndarray, group: int) -> None:
     """Add the product of two rows, summed over the lanes, to a group's bounds."""
     _add_product(box, len(box) - 1, a, b)
@@ -197,32 +201,36 @@ def _sweep_lanes(
 ) -> bool:
     """Add these lanes' share to the totals. False if floats came near to overflow."""
     box = _forward(gates, corners, z, lanes)
-    width, step, change, root = len(lanes.t), len(box) - 3, len(box) - 2, len(box) - 7
+    width, step, change, root = len(lanes.t), len(box) - 2, len(box) - 5, len(box) - 9
     for lane in range(width):
         box[root + _ADJOINT, 0, lane] = _up(-sign * lanes.weight[lane])
         box[root + _ADJOINT, 1, lane] = _up(sign * lanes.weight[lane])
     _gather(box, root + _ADJOINT, root + _HULL, totals, len(totals) - 1)
     for g in range(len(gates.start) - 2 if len(totals) > 1 else -1, -1, -1):
-        row, owner = 4 * (gates.inputs + g), -1
-        for e in range(gates.start[g], gates.start[g + 1]):
+        row, own = 4 * (gates.inputs + g), range(gates.start[g], gates.start[g + 1])
+        for e in own:
             a, b = gates.left[e], gates.right[e]
-            for _ in range(2):
-                if a >= gates.inputs:
-                    _add_product(box, 4 * a + _ADJOINT, row + _ADJOINT, 4 * b + _HULL)
-                a, b = b, a
-            if a < gates.inputs and group[a] >= 0:
-                owner = group[a]
-                for side in range(2):
-                    first, last = (2 * side - 1) * steps[a, 0, side], (2 * side - 1) * steps[a, 1, side]
-                    for lane in range(width):
-                        box[step, side, lane] = _mixed(lanes.s[lane], first, lanes.t[lane], last)
-                _add_product(box, change, step, 4 * b + _HULL)
+            if a >= gates.inputs:
+                _add_product(box, 4 * a + _ADJOINT, row + _ADJOINT, 4 * b + _HULL)
+            if b >= gates.inputs:
+                _add_product(box, 4 * b + _ADJOINT, row + _ADJOINT, 4 * a + _HULL)
+        owner = group[gates.left[own.start]] if len(own) and gates.left[own.start] < gates.inputs else -1
         if owner >= 0:
-            _gather(box, row + _ADJOINT, change, totals, owner)
+            for case in range(steps.shape[1]):
+                for e in own:
+                    for side in range(2):
+                        first = (2 * side - 1) * steps[gates.left[e], case, 0, side]
+                        last = (2 * side - 1) * steps[gates.left[e], case, 1, side]
+                        for lane in range(width):
+                            box[step, side, lane] = _mixed(lanes.s[lane], first, lanes.t[lane], last)
+                    _add_product(box, change + case, step, 4 * gates.right[e] + _HULL)
+            if steps.shape[1] > 1:
+                _join_ends(box, change)
+            _gather(box, row + _ADJOINT, change + (_HULL if steps.shape[1] > 1 else 0), totals, owner)
             splits = _splits(gates, g, z)
             for side in range(2):
                 for lane in range(width):
-                    box[change, side, lane] = 0.0
+                    box[change, side, lane] = box[change + 1, side, lane] = 0.0
                     # Where the adjoint keeps one sign, the bound falls by at least its least size times
                     # what this gate gives up at an end.
                     least = -box[row + _ADJOINT, 1 - side, lane]

@@ -14,7 +14,7 @@ from numba import njit
 from exactshap.errors import LimitError
 from exactshap.gates.arithmetic import ROUNDOFF, TINY, Lanes, gauss_lanes, with_lane
 from exactshap.gates.layout import Gates, heaviest_product
-from exactshap.gates.passes import integrate
+from exactshap.gates.passes import inlined, integrate
 from exactshap.objective.integral import Integral
 
 MAX_PRODUCTS = 8_000_000
@@ -114,7 +114,7 @@ def _count_products(gates: Gates, terms: np.ndarray, most_terms: float) -> float
     return total
 
 
-@njit(cache=True, inline="always")
+@inlined
 def find_mask(masks: np.ndarray, row: int, table: np.ndarray, bits: int) -> int:
     """The first row with the same mask as `row`, by a hash table of 2^`bits` entries that start at -1."""
     key = 0
@@ -132,7 +132,7 @@ def find_mask(masks: np.ndarray, row: int, table: np.ndarray, bits: int) -> int:
     return row
 
 
-@njit(cache=True, inline="always")
+@inlined
 def table_bits(entries: int) -> int:
     bits = 2
     while 1 << bits < 2 * entries:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from exactshap.gates.arithmetic import PRIME_BITS
 from exactshap.gates.grid import Grid, interpolate, refine
@@ -21,12 +22,12 @@ FREE = -1
 
 @dataclass(frozen=True, eq=False)
 class Integral:
-    """`sign` times the integral of the gates' output over t in [0, 1], as a function of z in [0, 1]^`variables`.
+    """`sign` times the integral of the gates' output over t in [0, 1], for z in [0, 1]^`variables`.
 
     Input k is affine in t and in z[`variable[k]`], and equals `grid.numbers[corners[k, t, z]]` where both are
     0 or 1. Variable -1 is none. No product holds two inputs of one variable, so the function is multilinear.
-    An input with a variable is only ever a left operand, in a gate whose left operands all have that variable.
-    Values at vertices lie on the `grid`.
+    An input with a variable is only ever a left operand, in a gate whose left operands all have that
+    variable. Values at vertices lie on the `grid`.
     """
 
     gates: Gates
@@ -71,14 +72,24 @@ class Integral:
 
     def restrict(self, sides: np.ndarray | None = None) -> Integral:
         """The function with some variables fixed, less the gates that are zero."""
-        variable, corners = self.variable, self.corners
-        if sides is not None:
-            side = np.append(sides, FREE)[variable]
-            variable, corners = np.where(side == FREE, variable, np.int32(-1)), corners.copy()
-            fixed = np.flatnonzero(side != FREE)
-            corners[fixed] = corners[fixed, :, side[fixed], None]
-        nonzero = (
-            self.grid.numbers.signs[corners.reshape(-1, 4)].view(np.int32)[:, 0] != 0
-        )  # all four at once
+        sides = np.full(self.variables, FREE, dtype=np.int8) if sides is None else sides
+        variable, corners, nonzero = _fix(self.variable, self.corners, sides, self.grid.numbers.signs)
         gates, kept = prune(self.gates, nonzero)
-        return Integral(gates, self.variables, variable[kept], corners[kept], self.grid, self.sign)
+        return Integral(gates, self.variables, variable[kept], corners.take(kept, 0), self.grid, self.sign)
+
+
+@njit(cache=True)
+def _fix(
+    variable: np.ndarray, corners: np.ndarray, sides: np.ndarray, signs: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The inputs' variables and corners once some sides are substituted, and which inputs are not zero."""
+    free, fixed = variable.copy(), corners.copy()
+    nonzero = np.zeros(len(variable), dtype=np.bool_)
+    for k in range(len(variable)):
+        side = sides[variable[k]] if variable[k] >= 0 else FREE
+        free[k] = variable[k] if side == FREE else -1
+        for t in range(2):
+            for z in range(2):
+                fixed[k, t, z] = corners[k, t, z if side == FREE else side]
+                nonzero[k] |= signs[fixed[k, t, z]] != 0
+    return free, fixed, nonzero

@@ -1,7 +1,8 @@
 """The order of the scores that holds throughout a region.
 
 Overlapping intervals settle nothing, so a pair is decided on its difference. Few pairs need a search of their
-own: neighbours in the order go first and transitivity joins them, and each counterexample is tried on all pairs.
+own: neighbours in the order go first and transitivity joins them, and each counterexample is tried on all
+pairs.
 """
 
 from __future__ import annotations
@@ -69,7 +70,8 @@ class Ranking(Report):
     def title(self) -> str:
         rest = f", {len(self.undecided)} comparisons undecided" if self.undecided else ""
         pairs = len(self.ranks) * (len(self.ranks) - 1) // 2
-        return f"Ranks by {self.by} for the model's {self.output}: {len(self.swaps)} of {pairs} pairs can swap{rest}"
+        swaps = f"{len(self.swaps)} of {pairs} pairs can swap"
+        return f"Ranks by {self.by} for the model's {self.output}: {swaps}{rest}"
 
     def table(self) -> dict[str, Any]:
         partners: dict[str, list[str]] = {name: [] for name in self.ranks}

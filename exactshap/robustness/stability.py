@@ -49,7 +49,7 @@ def stability_radius(
     b: str | None,
     tolerance: Any,
 ) -> Radius | None:
-    """Doubles the radius until a reversal appears, since small regions are the easy ones, and then bisects."""
+    """Doubles the radius until a reversal appears, since small regions are easier, and then bisects."""
     precision = as_fraction(tolerance, "the tolerance")
     if precision <= 0:
         raise ExactShapError(f"the tolerance is {brief(tolerance)}, but must be above 0")
