@@ -1,0 +1,187 @@
+"""A model's mean over a network, as gates whose inputs are the entries of its tables.
+
+In a term that lets a node take the states L, the node's entry P for state s is worth P·L(s). An intervention
+turns that into δ(s)·L(x), where x is the entity's state and δ marks it. The slide from one to the other is
+the sum of two, which are the parts of equation 5 of Heskes et al.:
+
+    direct:    from P·L(s) to P·L(x)          the model reads x, but the children still see s
+    indirect:  from 0 to (δ(s) − P)·L(x)      the children see x too
+
+Marginal values have only the first.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from exactshap.causal.networks.factors import ONE, Factors
+from exactshap.causal.networks.network import BayesianNetwork
+from exactshap.causal.networks.planner import NONE, Plan, Planner, members
+from exactshap.causal.networks.terms import Events, Listed, Model, read_terms
+from exactshap.causal.predictors import Predictor
+from exactshap.errors import LimitError
+from exactshap.gates.layout import Gates
+
+PIECE_EDGES = 1 << 20
+"""The mean is a sum over terms, so it is built and evaluated in pieces of about this size."""
+MAX_EDGES = 1 << 24
+"""The most edges where the gates are needed in one piece."""
+
+FIXED, DIRECT, READING, INDIRECT, WHOLE, UNREAD, _BOTH = range(7)
+"""How an input slides. READING is a direct slide with P = 1, and UNREAD a whole one with L = 1."""
+
+
+class Piece(NamedTuple):
+    """Gates, and what each input stands for."""
+
+    gates: Gates
+    kind: np.ndarray
+    node: np.ndarray
+    state: np.ndarray
+    entry: np.ndarray
+    """A place among all tables' entries, end to end, which are followed by the model's constants."""
+    test: np.ndarray
+    allowed: np.ndarray
+    """L(s) is `allowed[test + s]`."""
+
+    def readings(self, entity: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """L(s), L(x) and δ(s) for each input."""
+        x = np.append(entity, 0)[self.node]
+        return self.allowed[self.test + self.state], self.allowed[self.test + x], self.state == x
+
+
+class Inference:
+    """A model and a network, planned once for any entity and any numbers in the tables."""
+
+    def __init__(
+        self, network: BayesianNetwork, predictor: Predictor | None, observing: bool = False
+    ) -> None:
+        """Without a predictor the model is 1. Any node can be evidence, so `observing` keeps them all."""
+        self.network, self.events = network, Events(network)
+        self.model: Model = (
+            read_terms(predictor, network, self.events) if predictor else Listed({0: 1}, self.events)
+        )
+        self.kept = (1 << len(network.features)) - 1 if observing else 0
+        level = network.precedence.level.tolist()
+        self.planner = Planner(self.events.sizes, network.parent_columns, level, self.model.read | self.kept)
+        self.first_entry = np.cumsum([0, *(table.size for table in network.tables.values())])
+
+    @cached_property
+    def relevant(self) -> np.ndarray:
+        """The nodes on which the mean depends."""
+        return np.fromiter(members(self.planner.relevant), dtype=np.int64)
+
+    def pieces(self, slide: str, uncertain: Collection[int] = (), most: int = 0) -> Iterator[Piece]:
+        """Gates that sum to the mean, where `slide` is "causal", "marginal", or "split" for both parts.
+
+        The `uncertain` nodes' entries stay apart from what a marginal slide changes.
+        """
+        shared = _Builder(self, slide, uncertain)
+        terms = self.model.expand(shared.factors, self._alone(), shared.chance)
+        plans = {event: self.plan(event) for event in sorted(terms)}
+        builder, pairs = shared.fork(), []
+        for event, plan in plans.items():
+            if builder.factors.edges - shared.factors.edges > (most or PIECE_EDGES):
+                yield builder.finish(pairs)
+                builder, pairs = shared.fork(), []
+            pairs.append((terms[event], builder.chance(event, plan)))
+        yield builder.finish(pairs)
+
+    def whole(self, slide: str, uncertain: Collection[int] = ()) -> Piece:
+        piece, *rest = islice(self.pieces(slide, uncertain, MAX_EDGES), 2)
+        if rest:
+            raise LimitError(
+                f"this model's mean over the network takes more than {MAX_EDGES:,} multiplications, and only"
+                " symmetric causal and marginal values go further: use a smaller model"
+            )
+        return piece
+
+    def plan(self, event: int) -> Plan | None:
+        nodes = self.kept
+        for node, _ in self.events.parts(event):
+            nodes |= self.planner.ancestry[node]
+        return self.planner.plan(nodes) if nodes else None
+
+    def _alone(self) -> int:
+        """The nodes that the model reads, and that share no ancestor with another such node."""
+        once = twice = self.kept
+        for j in members(self.model.read):
+            twice |= once & self.planner.ancestry[j]
+            once |= self.planner.ancestry[j]
+        return sum(1 << j for j in members(self.model.read) if not self.planner.ancestry[j] & twice)
+
+
+class _Builder:
+    """Follows plans, on tables that are made when first needed."""
+
+    def __init__(self, inference: Inference, slide: str, uncertain: Collection[int]) -> None:
+        self._inference, self._slide, self._uncertain = inference, slide, uncertain
+        self._parts_axis = len(inference.events.sizes)
+        self.factors = Factors([*inference.events.sizes, 2], len(inference.model.constants))
+        self._tables: dict[tuple[int, int, int], int] = {}
+        self._blocks: list[tuple[int, int, int, int]] = []  # the first input, its kind, node and test
+        self._allowed = [True]
+
+    def fork(self) -> _Builder:
+        other = copy.copy(self)
+        other.factors, other._tables = self.factors.fork(), self._tables.copy()
+        other._blocks, other._allowed = self._blocks.copy(), self._allowed.copy()
+        return other
+
+    def chance(self, event: int, plan: Plan | None = None) -> int:
+        """The slot of an event's probability."""
+        if (plan := plan or self._inference.plan(event)) is None:
+            return ONE
+        ruled_out, known, contract = (
+            dict(self._inference.events.parts(event)),
+            self._tables,
+            self.factors.contract,
+        )
+        registers = []
+        for node in plan.nodes:
+            key = (node, ruled_out[node], plan.causes >> node & 1) if node in ruled_out else (node, 0, 1)
+            registers.append(known.get(key) or known.setdefault(key, self._table(*key)))
+        for a, b, node in plan.steps:
+            registers.append(contract(registers[a], ONE if b == NONE else registers[b], node))
+        return self.factors.slot[registers[-1]]
+
+    def _table(self, node: int, ruled_out: int, has_effects: int) -> int:
+        """An unread node has no direct part, and one without children has no indirect part."""
+        axes, contract = (*self._inference.network.parent_columns[node], node), self.factors.contract
+
+        def inputs(kind: int, axes: tuple[int, ...], ruled_out: int) -> int:
+            self._blocks.append((self.factors.inputs, kind, node, len(self._allowed)))
+            self._allowed += [not ruled_out >> s & 1 for s in range(self._inference.events.sizes[node])]
+            return self.factors.table(axes)
+
+        if self._slide == "marginal":
+            if ruled_out and node in self._uncertain:
+                return contract(inputs(FIXED, axes, 0), inputs(READING, (node,), ruled_out))
+            return inputs(DIRECT if ruled_out else FIXED, axes, ruled_out)
+        if self._slide == "split" and ruled_out and has_effects:
+            return contract(inputs(_BOTH, (self._parts_axis, *axes), ruled_out), ONE, self._parts_axis)
+        return inputs(WHOLE if ruled_out else UNREAD, axes, ruled_out)
+
+    def finish(self, pairs: list[tuple[int, int]]) -> Piece:
+        """The sum of the products of pairs of slots."""
+        if pairs:
+            self.factors.total(pairs)
+            gates = self.factors.gates()
+        else:
+            gates = Gates(self.factors.inputs, *(np.zeros(n, dtype=np.int32) for n in (2, 0, 0)))
+        first_entry, constants = self._inference.first_entry, len(self._inference.model.constants)
+        first, *columns = np.array([(0, FIXED, -1, 0), *self._blocks]).T
+        counts = np.diff(first, append=gates.inputs)
+        kind, node, test = (np.repeat(column, counts) for column in columns)
+        offset = np.arange(gates.inputs) - np.repeat(first, counts)
+        part, place = np.divmod(offset, np.append(np.diff(first_entry), constants)[node])
+        entry = np.where(kind == READING, first_entry[-1], first_entry[node] + place)
+        state = place % np.array([*self._inference.events.sizes, 1])[node]
+        kind = np.where(kind == _BOTH, np.where(part, INDIRECT, DIRECT), kind)
+        return Piece(gates, kind, node, state, entry, test, np.array(self._allowed))

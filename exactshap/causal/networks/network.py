@@ -1,0 +1,241 @@
+"""A discrete Bayesian network: typed in, fitted to data, or sampled from."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactshap.causal.game import CausalModel, Game, Options
+from exactshap.causal.gaussian.scm import read_graph
+from exactshap.causal.inputs import read_features, read_names
+from exactshap.causal.networks.tables import States, condition, distinct_values, read_table, table_shape
+from exactshap.causal.numbers import nearest_floats
+from exactshap.causal.orders import Precedence
+from exactshap.causal.predictors import Predictor, columns_of
+from exactshap.circuit.domains import as_label
+from exactshap.errors import ExactShapError, brief, listing
+from exactshap.rationals import as_fraction
+from exactshap.report import plain
+from exactshap.rows import Table, distinct, is_missing, position
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KEYS = ("states", "parents", "table")
+
+
+class BayesianNetwork(CausalModel):
+    """Each feature has finitely many states, and a table of their probabilities given its parents.
+
+    `nodes` maps a name to its "table", its "parents" if any, and its "states", which are 0 and 1 by default.
+    A table maps the parents' states to a row; without parents it is the row. A row lists a probability for
+    each state, or maps states to them, or is the probability of 1. Entries may be sympy expressions.
+
+    >>> mud = {"parents": ["rain"], "table": {0: 0.1, 1: 1}}
+    >>> net = BayesianNetwork({"rain": {"table": "1/4"}, "mud": mud})
+    >>> net.probability("mud", 0, {"rain": 0})
+    Fraction(9, 10)
+    """
+
+    def __init__(self, nodes: Mapping[str, Mapping[str, Any]]) -> None:
+        if not isinstance(nodes, Mapping):
+            raise ExactShapError(
+                f"a network maps each node's name to its table and parents, not {brief(nodes)}"
+            )
+        self.features = read_features(list(nodes))
+        specs = dict(zip(self.features, nodes.values(), strict=True))
+        for name, spec in specs.items():
+            if not isinstance(spec, Mapping) or "table" not in spec or not set(spec) <= set(_KEYS):
+                raise ExactShapError(
+                    f"node {name!r} needs a 'table', with 'parents' and 'states' if any, not {brief(spec)}"
+                )
+        self.states = {name: States.of(name, spec.get("states", (0, 1))) for name, spec in specs.items()}
+        self.parents = {
+            name: distinct(read_names(spec.get("parents", ()), f"the parents of {name!r}"), f"node {name!r}")
+            for name, spec in specs.items()
+        }
+        causes = list(dict.fromkeys(cause for cause, _ in self.edges))
+        place = dict(zip(causes, columns_of(causes, self.features, "a list of parents"), strict=True))
+        self.parent_columns = [[place[parent] for parent in own] for own in self.parents.values()]
+        self.precedence = Precedence.of_dag(
+            self.features, [(k, j) for j, own in enumerate(self.parent_columns) for k in own]
+        )
+        self.tables = {
+            name: read_table(spec["table"], self.states[name], self.parent_states(name))
+            for name, spec in specs.items()
+        }
+        """For each node, exact entries with an axis for each parent and a last one for the node."""
+
+    @classmethod
+    def from_data(
+        cls,
+        rows: Any,
+        dag: Any,
+        features: Any = None,
+        *,
+        states: Mapping[str, Any] | None = None,
+        pseudocount: Any = 0,
+    ) -> BayesianNetwork:
+        """Fit each table to the data's frequencies, exactly. `dag` is a DiGraph or (cause, effect) pairs.
+
+        The features are the table's columns, unless `features` picks some. A node's states are its column's
+        values in order, unless `states` lists them. `pseudocount` is added to every count. Without it, each
+        combination of a node's parents must occur, since an intervention can reach any of them.
+        """
+        table = Table.of(rows)
+        names = read_features(table.columns if features is None else features)
+        nodes, edges, _ = read_graph(dag)
+        columns_of(nodes, names, "the graph")
+        columns_of([str(name) for name in states or {}], names, "`states`")
+        if (extra := as_fraction(pseudocount, "the pseudocount")) < 0:
+            raise ExactShapError(f"the pseudocount is {brief(pseudocount)}, but must be 0 or more")
+        parents: dict[str, list[str]] = {name: [] for name in names}
+        for cause, effect in edges:
+            parents[effect].append(cause)
+        levels, places = {}, {}
+        for name, column in zip(names, _columns(table, names), strict=True):
+            given = states[name] if states and name in states else _observed_states(column, name)
+            levels[name] = States.of(name, given)
+            places[name] = levels[name].encode(column)
+
+        def fitted(name: str) -> dict[str, Any]:
+            above = [levels[parent] for parent in parents[name]]
+            counts = tally(table_shape(levels[name], above), [places[n] for n in (*parents[name], name)])
+            if not extra and len(unseen := np.argwhere(counts.sum(axis=-1) == 0)):
+                raise ExactShapError(
+                    f"no row of the data shows {brief(name + condition(above, unseen[0]), 200)}, so its"
+                    " probabilities are unknown: give a pseudocount, such as 1"
+                )
+            shares = counts.astype(object) + extra
+            shares /= shares.sum(axis=-1, keepdims=True)
+            return {"states": levels[name], "parents": parents[name], "table": shares}
+
+        return cls({name: fitted(name) for name in names})
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """Each (cause, effect)."""
+        return [(parent, name) for name, own in self.parents.items() for parent in own]
+
+    def parent_states(self, name: str) -> list[States]:
+        return [self.states[parent] for parent in self.parents[name]]
+
+    def probability(self, name: str, state: Any, given: Mapping[str, Any] | None = None) -> Any:
+        """One entry of a table. `given` has a state for each of the node's parents."""
+        return self.tables[self.features[position(name, self.features)]][self.entry(name, state, given or {})]
+
+    def entry(self, name: str, state: Any, given: Mapping[str, Any]) -> tuple[int, ...]:
+        """Where an entry stands in its node's table."""
+        position(name, self.features)
+        if set(given) != set(self.parents[name]):
+            wanted = (
+                f"a state for each of {listing(self.parents[name])}" if self.parents[name] else "no condition"
+            )
+            raise ExactShapError(f"an entry of {name!r} takes {wanted}, not {brief(dict(given))}")
+        row = (states.place(given[states.name]) for states in self.parent_states(name))
+        return (*row, self.states[name].place(state))
+
+    def with_tables(self, tables: Mapping[str, Any]) -> BayesianNetwork:
+        """A copy in which these nodes have other tables."""
+        columns_of(list(tables), self.features, "a table")
+        other = copy.copy(self)
+        other.tables = self.tables | {
+            name: read_table(table, self.states[name], self.parent_states(name))
+            for name, table in tables.items()
+        }
+        return other
+
+    def coded(self, codes: Mapping[Any, Any] | None = None) -> BayesianNetwork:
+        """A copy with numbers for states, for a model that was fitted on numbers.
+
+        By default a node's states become 0, 1, … in their order, unless they are numbers already. `codes`
+        maps a state to its number, such as {"no": 0, "yes": 1}, or a node to such a mapping.
+        """
+        other = copy.copy(self)
+        other.states = {}
+        for name, states in self.states.items():
+            if all(isinstance(as_label(state), Fraction) for state in states) and name not in (codes or {}):
+                numbers = list(states)
+            elif codes is None:
+                numbers = list(range(len(states)))
+            else:
+                own = codes[name] if isinstance(codes.get(name), Mapping) else codes
+                if missing := [state for state in states if state not in own]:
+                    raise ExactShapError(f"the codes lack the state {listing(missing)} of {name!r}")
+                numbers = [own[state] for state in states]
+            other.states[name] = States.of(name, numbers)
+        return other
+
+    def sample(self, size: int, rng: Any = None) -> pd.DataFrame:
+        """Rows drawn from the network. A column of numbers is numeric, and any other is categorical."""
+        import pandas as pd
+
+        if not isinstance(size, Integral) or size < 0:
+            raise ExactShapError(f"the size of a sample is a whole number, 0 or more, not {brief(size)}")
+        generator, places = np.random.default_rng(rng), {}
+        for j in np.argsort(self.precedence.level, kind="stable"):
+            name = self.features[j]
+            if (table := nearest_floats(self.tables[name])) is None:
+                raise ExactShapError(f"the table of {name!r} has symbols: give them numbers to sample it")
+            below = table.cumsum(axis=-1)[tuple(places[parent] for parent in self.parents[name])]
+            places[name] = (generator.random((size, 1)) * below[..., -1:] >= below[..., :-1]).sum(axis=1)
+
+        def column(states: States) -> Any:
+            labels = [as_label(state) for state in states]
+            if not all(isinstance(label, Fraction) for label in labels):
+                return pd.Categorical.from_codes(places[states.name], list(states))
+            return np.array([int(n) if n.denominator == 1 else float(n) for n in labels])[places[states.name]]
+
+        return pd.DataFrame({name: column(states) for name, states in self.states.items()})
+
+    def encode(self, rows: Any) -> np.ndarray:
+        """The place of each value among its node's states, as rows × features."""
+        columns = _columns(Table.of(rows), self.features)
+        return np.array([s.encode(c) for s, c in zip(self.states.values(), columns, strict=True)]).T
+
+    def game(self, predictor: Predictor, rows: Any, options: Options) -> Game:
+        from exactshap.causal.networks.game import network_game
+
+        return network_game(self, predictor, rows, options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The network in JSON's types. `causal.load` reads a file of them back."""
+        nodes = {
+            name: {
+                "states": self.states[name],
+                "parents": self.parents[name],
+                "table": table.reshape(-1, table.shape[-1]) if self.parents[name] else table,
+            }
+            for name, table in self.tables.items()
+        }
+        return plain({"nodes": nodes})
+
+    def __repr__(self) -> str:
+        return f"<BayesianNetwork of {len(self.features):,} features and {len(self.edges):,} edges>"
+
+
+def tally(shape: tuple[int, ...], places: Any) -> np.ndarray:
+    """How many rows fall on each entry of a table, given each axis's places."""
+    return np.bincount(np.ravel_multi_index(tuple(places), shape), minlength=math.prod(shape)).reshape(shape)
+
+
+def _columns(table: Table, names: tuple[str, ...]) -> list[np.ndarray]:
+    if not table.length:
+        raise ExactShapError("the table has no rows")
+    return table.select(names)
+
+
+def _observed_states(column: np.ndarray, name: str) -> list[Any]:
+    """Numbers in increasing order, and then text."""
+    values = distinct_values(column)[0]
+    if any(map(is_missing, values)):
+        raise ExactShapError(
+            f"{name!r} has missing values: drop those rows, or give them a state of their own"
+        )
+    return sorted(values, key=lambda v: (0, n) if isinstance(n := as_label(v), Fraction) else (1, str(v)))

@@ -1,0 +1,190 @@
+"""A model as a sum of terms, each a number times the event that some nodes avoid some of their states.
+
+An event is an integer with a bit for each state that it rules out, so the product of two events is their `|`.
+A tree has a term for each leaf.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import accumulate, product
+from typing import Any
+
+import numpy as np
+
+from exactshap.causal.networks.factors import ONE, Factors
+from exactshap.causal.networks.network import BayesianNetwork
+from exactshap.causal.networks.tables import States
+from exactshap.causal.numbers import is_formula
+from exactshap.causal.predictors import Compiled, Function, Polynomial, Predictor
+from exactshap.circuit.domains import Categorical, Domain, all_words
+from exactshap.errors import ExactShapError, LimitError, listing
+from exactshap.rationals import as_fraction
+
+MAX_TERMS = 500_000
+MAX_WORK = 20_000_000
+"""The most products of terms in expanding a circuit."""
+MAX_TABULATED = 1 << 16
+"""The most combinations of states at which a function is called."""
+
+Terms = dict[int, int]
+"""For each event, the slot of its coefficient."""
+
+
+class Events:
+    """Where each node's states stand among an event's bits."""
+
+    def __init__(self, network: BayesianNetwork) -> None:
+        self.sizes = [len(states) for states in network.states.values()]
+        self.first = [0, *accumulate(self.sizes)]
+        self._node = [j for j, size in enumerate(self.sizes) for _ in range(size)]
+
+    def only(self, node: int, state: int) -> int:
+        return ((1 << self.sizes[node]) - 1 ^ 1 << state) << self.first[node]
+
+    def parts(self, event: int) -> Iterator[tuple[int, int]]:
+        """Each node that the event constrains, with its own bits."""
+        while event:
+            node = self._node[event.bit_length() - 1]
+            bits = event >> self.first[node]
+            yield node, bits
+            event ^= bits << self.first[node]
+
+
+class Listed:
+    """Terms whose coefficients are numbers or sympy expressions."""
+
+    def __init__(self, coefficients: dict[int, Any], events: Events) -> None:
+        kept = {event: number for event, number in coefficients.items() if number != 0}
+        self.constants = [Fraction(1), *kept.values()]
+        self.read = sum(1 << node for node, _ in events.parts(_union(kept)))
+        self._events = list(kept)
+
+    def expand(self, factors: Factors, alone: int, chance: Callable[[int], int]) -> Terms:
+        return {event: slot for slot, event in enumerate(self._events, 1)}
+
+
+class Lowered:
+    """A circuit, with an event for each of its literals."""
+
+    def __init__(self, model: Compiled, network: BayesianNetwork, events: Events) -> None:
+        circuit = model.circuit
+        self._gates, constants, literals = circuit.lowered
+        self.constants = [constants[k] for k in range(len(constants))]
+        self._nodes = [model.columns[k] for k in literals.feature.tolist()]
+        self.read = _union(1 << node for node in set(self._nodes))
+        cells = {
+            k: _cells(network.states[network.features[model.columns[k]]], circuit.domains[k])
+            for k in np.unique(literals.feature).tolist()
+        }
+        self._events: list[int | None] = []
+        """None where no state passes the test."""
+        known: dict[tuple[int, bytes], int | None] = {}
+        for k, (feature, node) in enumerate(zip(literals.feature.tolist(), self._nodes, strict=True)):
+            bounds = literals.bounds_of(k)
+            if (key := (feature, bounds.tobytes())) not in known:
+                fails = np.flatnonzero(bounds.searchsorted(cells[feature], "right") % 2 == 0).tolist()
+                possible = len(fails) < events.sizes[node]
+                known[key] = sum(1 << state for state in fails) << events.first[node] if possible else None
+            self._events.append(known[key])
+
+    def expand(self, factors: Factors, alone: int, chance: Callable[[int], int]) -> Terms:
+        """Multiply the circuit out, but only in the nodes that are not `alone`.
+
+        Those are independent of all else that it reads, so `chance` gives a slot for each of their literals.
+        """
+        slots: dict[int, Terms] = {k: {0: k} for k in range(len(self.constants))}
+        for node, event in zip(self._nodes, self._events, strict=True):
+            free = event and alone >> node & 1
+            slots[len(slots)] = {} if event is None else {0: chance(event)} if free else {event: ONE}
+        inputs, (start, left, right) = self._gates.inputs, (array.tolist() for array in self._gates[1:])
+        uses, work = Counter(left + right), 0
+        for gate in range(len(start) - 1):
+            products = defaultdict(list)
+            for edge in range(start[gate], start[gate + 1]):
+                firsts, seconds = slots[left[edge]], slots[right[edge]]
+                work += len(firsts) * len(seconds)
+                _check_size(max(len(products), len(firsts) * len(seconds)), work)
+                for event, a in firsts.items():
+                    for other, b in seconds.items():
+                        products[event | other].append((a, b))
+                for operand in (left[edge], right[edge]):
+                    uses[operand] -= 1
+                    if not uses[operand]:
+                        del slots[operand]
+            slots[inputs + gate] = {
+                event: sum(pairs[0]) if len(pairs) == 1 and ONE in pairs[0] else factors.total(pairs)
+                for event, pairs in products.items()
+            }
+        return slots[self._gates.slots - 1]
+
+
+Model = Listed | Lowered
+
+
+def read_terms(predictor: Predictor, network: BayesianNetwork, events: Events) -> Model:
+    if isinstance(predictor, Compiled):
+        return Lowered(predictor, network, events)
+    terms = _monomials if isinstance(predictor, Polynomial) else _outputs
+    return Listed(terms(predictor, list(network.states.values()), events), events)  # type: ignore[arg-type]
+
+
+def _cells(states: States, domain: Domain) -> np.ndarray:
+    """The model's cell for each state."""
+    if not isinstance(domain, Categorical) or (domain.codes and not all_words(domain.levels)):
+        states.numbers()
+    cells = domain.encode(np.fromiter(states, dtype=object), states.name)
+    if isinstance(domain, Categorical) and not domain.codes and (cells >= len(domain.levels)).all():
+        raise ExactShapError(
+            f"the model's categories of {states.name!r} are {listing(domain.levels)}, but the network's"
+            f" states are {listing(states)}: give them the same names"
+        )
+    return cells
+
+
+def _monomials(polynomial: Polynomial, states: list[States], events: Events) -> dict[int, Any]:
+    terms: dict[int, Any] = defaultdict(int)
+    for monomial, coefficient in polynomial.terms.items():
+        if coefficient == 0:
+            continue
+        choices = [
+            [(events.only(j, k), number**power) for k, number in enumerate(states[j].numbers()) if number]
+            for j, power in Counter(monomial).items()
+        ]
+        _check_size(len(terms) + math.prod(map(len, choices)))
+        exact = coefficient if is_formula(coefficient) else as_fraction(coefficient)
+        for choice in product(*choices):
+            terms[_union(event for event, _ in choice)] += exact * math.prod(power for _, power in choice)
+    return terms
+
+
+def _outputs(function: Function, states: list[States], events: Events) -> dict[int, Any]:
+    if math.prod(events.sizes) > MAX_TABULATED:
+        raise LimitError(
+            f"this model must be called at each combination of states, and the network has more than"
+            f" {MAX_TABULATED:,}: use a tree, an ensemble, a circuit or a polynomial"
+        )
+    outputs = function.predict(np.array(list(product(*(own.numbers() for own in states))), dtype=np.float64))
+    choices = product(*([events.only(j, k) for k in range(size)] for j, size in enumerate(events.sizes)))
+    return {
+        sum(choice): as_fraction(output, "the model's output")
+        for choice, output in zip(choices, outputs.tolist(), strict=True)
+    }
+
+
+def _union(sets: Any) -> int:
+    total = 0
+    for bits in sets:
+        total |= bits
+    return total
+
+
+def _check_size(terms: int, work: int = 0) -> None:
+    if terms > MAX_TERMS or work > MAX_WORK:
+        raise LimitError(
+            f"on features that depend on each other, this model multiplies out to more than {MAX_TERMS:,}"
+            f" terms or takes more than {MAX_WORK:,} products: use a smaller model"
+        )
