@@ -47,14 +47,19 @@ class Chain:
 
     def narrow(self, least: np.ndarray, most: np.ndarray) -> Chain:
         """A part that holds a maximum of each linear function whose gradient is within these bounds."""
-        least, most = _widened(least, most)
-        kernel = _undominated.py_func if least.dtype == object else _undominated
-        return Chain(*kernel(self.low, self.high, self.alive, np.cumsum(least), np.cumsum(most)))
+        return self._favoured(*_widened(least, most))
 
     def best(self, gradient: np.ndarray) -> np.ndarray:
         """The masses at a vertex where a linear function is greatest, up to the rounding of partial sums."""
-        kernel, sums = _undominated.py_func if gradient.dtype == object else _undominated, np.cumsum(gradient)
-        return np.diff(kernel(self.low, self.high, self.alive, sums, sums)[0])
+        return np.diff(self._favoured(gradient, gradient).low)
+
+    def _favoured(self, least: np.ndarray, most: np.ndarray) -> Chain:
+        kernel = _undominated.py_func if least.dtype == object else _undominated
+        return self.restricted(*kernel(self.low, self.high, self.alive, least.cumsum(), most.cumsum()))
+
+    def restricted(self, bottom: np.ndarray, top: np.ndarray) -> Chain:
+        """The part in which atom k takes only pieces at u with bottom[k] < u ≤ top[k]."""
+        return Chain(*_restricted(self.low, self.high, self.alive, bottom, top))
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -73,7 +78,7 @@ class Chain:
 @njit(cache=True)
 def _undominated(
     low: np.ndarray, high: np.ndarray, alive: np.ndarray, least: np.ndarray, most: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Keep each piece of mass away from an atom if a surely better one is in its window. Ties go to the left.
 
     Moving mass from atom k to an earlier atom j gains between least[k] − least[j] and most[k] − most[j].
@@ -98,12 +103,20 @@ def _undominated(
                 top[k] = min(top[k], low[stack[size - 1]])
             stack[size] = k
             size += 1
-    alive, low, high = alive.copy(), low.copy(), high.copy()
-    for k in range(atoms):
-        alive[k] = alive[k] and bottom[k] < top[k]
-        high[k + 1] = max(high[k], top[k]) if alive[k] else high[k]
-    for k in range(atoms - 1, -1, -1):
-        low[k] = min(low[k + 1], bottom[k]) if alive[k] else low[k + 1]
+    return bottom, top
+
+
+@njit(cache=True)
+def _restricted(
+    low: np.ndarray, high: np.ndarray, alive: np.ndarray, bottom: np.ndarray, top: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    low, high, alive = low.copy(), high.copy(), alive.copy()
+    for k in range(len(alive)):
+        end = min(top[k], high[k + 1])
+        alive[k] = alive[k] and max(bottom[k], low[k]) < end
+        high[k + 1] = max(high[k], end) if alive[k] else high[k]
+    for k in range(len(alive) - 1, -1, -1):
+        low[k] = min(low[k + 1], max(bottom[k], low[k])) if alive[k] else low[k + 1]
     return low, high, alive
 
 

@@ -46,8 +46,6 @@ class Taylor:
     slacks: np.ndarray
     rounding: Any
     """The part of the slack that no finer expansion removes."""
-    work: int
-    """How many monomials there were before collecting."""
 
     @property
     def constant(self) -> Any:
@@ -57,10 +55,10 @@ class Taylor:
     def linear(self) -> np.ndarray:
         return self.coefficient[1 : 1 + len(self.centre)]
 
-    def spread(self) -> tuple[Any, np.ndarray]:
-        """How far the objective, and its slope in each z, can be from those of the linear part."""
+    def spread(self, order: int = 1) -> tuple[Any, np.ndarray]:
+        """How far the objective, and its slope in each z, can be from those of its monomials of order 1 or 2."""
         sizes = np.abs(self.coefficient)
-        sizes[: 1 + len(self.centre)] = 0
+        sizes[self.parent <= (order - 1) * len(self.centre)] = 0
         kernel = _by_variable.py_func if sizes.dtype == object else _by_variable
         return sizes.sum() + self.slack, kernel(
             sizes.copy(), self.parent, self.variable, len(self.centre)
@@ -90,12 +88,12 @@ class Expander:
 
     def _floats(self, centre: np.ndarray, radius: np.ndarray, leader: np.ndarray, least: float) -> Taylor:
         lanes, terms, variables = gauss_lanes(self.longest - 1), self.terms, len(centre)
-        weights, table = self.objective.sign * terms.weight, _table(lanes.s, lanes.t)
+        table = _table(lanes.s, lanes.t)
         shares = _shares(terms.sets, centre, radius, leader, float(self.objective.total), np.zeros(1))
         while True:
             room = 0 if least == math.inf else self._room
             found = self._collect(
-                _expand, weights, (table, lanes.weight, *shares, least, TINY), variables, room
+                _expand, terms, (table, lanes.weight, *shares, least, TINY), variables, room
             )
             if len(found[0]) <= variables + room or not 0 < room < MAX_MONOMIALS:
                 break
@@ -104,42 +102,57 @@ class Expander:
         self.work += work + _OVERHEAD
         # Each figure is a sum of products without cancellation, but for the last sum that gives a coefficient.
         # The margin also covers the sums over coefficients that are made later.
-        operations = len(weights) * (self.longest + len(lanes.t)) + work + variables + 8 * MAX_FACTORS
+        operations = len(terms.weight) * (self.longest + len(lanes.t)) + work + variables + 8 * MAX_FACTORS
         margin = 8 * operations * ROUNDOFF
         rounding = reach[-1] * margin
         slack = reach[-1] - size.sum() + rounding
         slacks = reach[:-1] * (1 + margin) - _by_variable(size, parent, variable, variables)
-        return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, rounding, work)
+        return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, rounding)
 
-    def exact_cost(self, taylor: Taylor) -> int:
-        """About how many operations on Fractions it takes to make this expansion exact, in fives."""
-        return (len(self.terms.kind) + taylor.work) * self.longest
+    def exact_cost(self, region: Region) -> float:
+        """A measure of the time that `exact` takes: it is about a second at 50,000."""
+        monomials = self._monomials(region)
+        return float((monomials[monomials > 1] + self.longest).sum() * self.longest)
 
     def exact(self, region: Region) -> Taylor | None:
-        """None if the monomials outgrow the room that the float expansions have needed."""
+        """None if the monomials outgrow the room that the float expansions have needed.
+
+        Only the terms that move are expanded. The others' sum comes from the objective's value at a point.
+        """
         (centre, radius, leader), (t, rule) = _box(region), _exact_rule(self.longest - 1)
-        weights, zeros = self.objective.sign * self.terms.exact_weights(), np.zeros(len(centre), dtype=object)
-        numbers = centre.astype(object), radius.astype(object)
-        shares = _shares.py_func(self.terms.sets, *numbers, leader, Fraction(self.objective.total), zeros)
-        coefficient, size, parent, variable, reach, work = self._collect(
-            _expand.py_func, weights, (_table(1 - t, t), rule, *shares, 0, 0), len(centre), self._room
-        )
-        taylor = Taylor(centre, radius, coefficient, parent, variable, 0, zeros, 0, work)
-        self.work += 100 * self.exact_cost(taylor) + _OVERHEAD
+        terms = self.terms.exactly(np.flatnonzero(self._monomials(region) > 1))
+        zeros, total = np.zeros(len(centre), dtype=object), Fraction(self.objective.total)
+
+        def expand(centre: np.ndarray, radius: np.ndarray) -> tuple[Any, ...]:
+            shares = _shares.py_func(terms.sets, centre.astype(object), radius, leader, total, zeros)
+            arguments = _table(1 - t, t), rule, *shares, 0, 0
+            return self._collect(_expand.py_func, terms, arguments, len(centre), self._room)
+
+        coefficient, size, parent, variable, reach, work = expand(centre, radius.astype(object))
+        point = region.best(np.zeros(len(centre)))
+        coefficient[0] += self.objective.value(point) - expand(region.variables(point), zeros)[0][0]
+        self.work += 100 * (len(terms.kind) + work) * self.longest + 10 * _OVERHEAD
+        taylor = Taylor(centre, radius, coefficient, parent, variable, 0, zeros, 0)
         return taylor if size.sum() == reach[-1] else None
 
+    def _monomials(self, region: Region) -> np.ndarray:
+        """About how many monomials each term has."""
+        factors, moves = self.terms.factors, _shares(self.terms.sets, *_box(region), 1.0, np.zeros(1))[1]
+        logs = np.append(0, np.log1p(np.diff(moves))[factors.items].cumsum())
+        return np.exp(np.diff(logs[factors.start])).round()
+
     def _collect(
-        self, kernel: Any, weights: np.ndarray, arguments: tuple[Any, ...], variables: int, room: int
+        self, kernel: Any, terms: Terms, arguments: tuple[Any, ...], variables: int, room: int
     ) -> tuple[Any, ...]:
         """The coefficients, their sizes, parents and variables, the reach, and the work."""
-        made, work, factors = 1 + variables, 0, self.terms.factors
+        made, work, weights = 1 + variables, 0, self.objective.sign * terms.weight
         sums, links = np.zeros((made + room, 2), weights.dtype), np.zeros((made + room, 2), np.int32)
         links[1:made, 1] = np.arange(variables)
         reach, places = np.zeros(made, weights.dtype), np.zeros(2 << room.bit_length(), np.int32)
         chunk = _CHUNK // 256 if weights.dtype == object else _CHUNK
         self.deadline.check()
         for first in range(0, len(weights), chunk):
-            own = factors.start[first : first + chunk + 1], factors.items, self.terms.kind
+            own = terms.factors.start[first : first + chunk + 1], terms.factors.items, terms.kind
             made, more = kernel(
                 *own, weights[first : first + chunk], *arguments, sums, links, places, made, reach
             )

@@ -52,8 +52,15 @@ class Terms(NamedTuple):
     kind: np.ndarray
     weight: np.ndarray
     """Floats within `MAX_FACTORS` roundings of the weights."""
-    exact_weights: Callable[[], np.ndarray]
+    exact_weight: Callable[[int], Fraction]
     sets: Lists
+
+    def exactly(self, chosen: np.ndarray) -> Terms:
+        """Some of the terms, with Fractions for weights and only their own sets."""
+        start, at = Lists(self.factors.start, np.arange(len(self.kind))).take(chosen)
+        used, factors = np.unique(self.factors.items[at], return_inverse=True)
+        weight = np.array([self.exact_weight(k) for k in chosen.tolist()], dtype=object)
+        return Terms(Lists(start, factors), self.kind[at], weight, weight.item, self.sets.take(used))
 
 
 KINDS = np.array([[[1, 0], [0, 0]], [[1, 1], [0, 1]], [[-1, -1], [0, 0]], [[0, 0], [1, 1]]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,10 @@ class BandFamily:
         self.origin: Point = tuple(atoms.observed for atoms in self.atoms)
         self._scores: dict[int, tuple[Point, list[Fraction]]] = {}
         self._terms_of = lru_cache(maxsize=1)(self._terms)
+
+    @property
+    def exact_seconds(self) -> float:
+        return 3e-6 * len(self.circuit.lowered.gates.left)
 
     def as_drift(self) -> Drift | None:
         """The same region, if no feature has more than two atoms, which makes it a box."""
@@ -137,16 +141,13 @@ class BandFamily:
         differentiated = literals.feature[factors.items] == np.repeat(player, np.diff(factors.start))
         kind = (literals.holding(self.cells)[factors.items] + 2 * differentiated).astype(np.int8)
 
-        @cache
-        def exact_weights() -> np.ndarray:
-            start, items = own.take(chosen)
-            each = [
-                math.prod((constants[k] for k in ks.tolist()), start=Fraction(1))
-                for ks in np.split(items, start[1:-1])
-            ]
-            return np.array(each[: len(chosen)], dtype=object) * sign.astype(object)
+        def exact_weight(term: int) -> Fraction:
+            first, end = own.start[chosen[term] : chosen[term] + 2]
+            return math.prod(
+                (constants[k] for k in own.items[first:end].tolist()), start=Fraction(int(sign[term]))
+            )
 
-        return Terms(factors, kind, weights[chosen] * sign, exact_weights, self._layout[1])
+        return Terms(factors, kind, weights[chosen] * sign, exact_weight, self._layout[1])
 
 
 def _block(atoms: Atoms, sets: np.ndarray | None) -> Block:

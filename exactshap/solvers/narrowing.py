@@ -27,6 +27,7 @@ from exactshap.objective.taylor import Expander, Taylor
 from exactshap.objective.terms import Blockwise
 from exactshap.rationals import float_below
 from exactshap.solvers.protocol import Finding, Goal, Maximum
+from exactshap.solvers.rivals import Rivals
 
 PATIENCE = 4_000_000
 """Work is counted in monomials, so results do not depend on the machine. This is about half a second."""
@@ -34,8 +35,9 @@ PATIENCE = 4_000_000
 MAX_OPEN_VARIABLES = 20_000_000
 """A search also ends once its open nodes have this many variables in all."""
 
-_CHEAP_EXACTLY, _BEARABLE_EXACTLY = 1_000, 100_000
+_CHEAP_EXACTLY, _BEARABLE_EXACTLY = 500, 50_000
 _MOVES = 0.03  # narrowing goes on while a pass takes this part off the variables' ranges
+_SWIFT = 0.7  # rivals are compared unless a pass leaves less than this part without them
 _DETAIL = 1e-3  # about this part of the gap is given up to the monomials that are left out
 
 
@@ -69,10 +71,11 @@ class Search:
         self.objective, self.goal, self.deadline = objective, goal, deadline
         self.root = Region(objective.blocks)
         self.open, self.abandoned = [_Node(-math.inf, self.root)], -math.inf
+        self.explored = 0
         self.point: Point | None = None
         self.value: Fraction | None = None
         self.hope, self.estimate = objective.start, -math.inf
-        """The best point by floats, which is evaluated exactly only when that matters."""
+        """The best point by floats and a lower bound on its value, which is made exact only if it matters."""
         self.cut = goal.cut() if goal else -math.inf
         """A node whose bound is at most this is of no interest."""
 
@@ -87,7 +90,7 @@ class Search:
                 self._branch()
 
     def maximum(self) -> Maximum:
-        if self.estimate > -math.inf:
+        if self.estimate > -math.inf and self.hope is not self.point:
             self._offer(self.hope)
         bound = self._bound()
         if self.value is None or bound == math.inf:
@@ -120,24 +123,32 @@ class Search:
     def _explore(self, node: _Node) -> tuple[Region, ...]:
         """Lower the node's bound, and give the parts of it that are still of interest."""
         while True:
-            region = node.region
-            taylor = self.expander.floats(region, self._least(node))
+            region, least = node.region, self._least(node)
+            taylor = self.expander.floats(region, least)
             bound, vertex, narrowed = _tighten(region, taylor)
             if not math.isfinite(bound):
                 return self._abandon(node)
             node.priority, node.region = max(node.priority, -bound), narrowed
+            if bound > self.cut and narrowed.size > _SWIFT * region.size:
+                rivals = Rivals(region, taylor, vertex)
+                node.priority, node.region = max(node.priority, -rivals.bound), rivals.restrict(narrowed)
+                self.expander.work += rivals.work
+                vertex = rivals.point
             if -node.priority <= self.cut:
                 return ()
             if not region.size:
                 self._offer(vertex)
                 return ()
-            if narrowed.size > (1 - _MOVES) * region.size:
+            if node.region.size > (1 - _MOVES) * region.size and least <= 4 * self._least(node):
                 break
-        self._ascend(vertex)
+        self.explored += 1
+        self._try(vertex)
+        if self.explored.bit_count() == 1 or self.hope is vertex:
+            self._ascend(vertex)
         if -node.priority <= self.cut:
             return ()
         blurred = -node.priority - self.cut <= 16 * taylor.rounding
-        if self.expander.exact_cost(taylor) <= (_BEARABLE_EXACTLY if blurred else _CHEAP_EXACTLY):
+        if self.expander.exact_cost(node.region) <= (_BEARABLE_EXACTLY if blurred else _CHEAP_EXACTLY):
             if self._settle_exactly(node):
                 return ()
         elif blurred and np.count_nonzero(taylor.radius) > 3:
@@ -184,10 +195,10 @@ class Search:
 
     def _try(self, point: Point) -> Taylor:
         taylor = self.expander.at(self.root.variables(point))
-        if taylor.constant > self.estimate:
-            self.hope, self.estimate = point, taylor.constant
+        if taylor.constant - taylor.rounding > self.estimate:
+            self.hope, self.estimate = point, taylor.constant - taylor.rounding
             if not self.goal:
-                self.cut = max(self.cut, taylor.constant - taylor.rounding)
+                self.cut = max(self.cut, self.estimate)
             elif taylor.constant + taylor.rounding > self.cut:
                 self._offer(point)
         return taylor
