@@ -14,7 +14,7 @@ from exactshap.circuit.paths import extent, paths
 from exactshap.distributions.marginal import Marginal
 from exactshap.gates.game import Game
 from exactshap.rationals import Rationals
-from exactshap.scores.engines import sweeps, tables
+from exactshap.scores.engines import moments, sweeps, tables
 from exactshap.scores.engines.laws import Mixture
 from exactshap.scores.games import segment_game
 
@@ -25,21 +25,32 @@ Scores = tuple[np.ndarray, Fraction]
 def independent(circuit: Circuit, cells: np.ndarray, marginals: Sequence[Marginal]) -> Scores:
     """For at least one row."""
     segments = [(marginal, marginal) for marginal in marginals]
-    results = [segment_game(circuit, row, segments).values(exact=True) for row in cells]
+    results = [_values(segment_game(circuit, row, segments)) for row in cells]
     return np.array([scores for scores, _ in results], dtype=object), results[0][1]
 
 
 def mixture(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
     """For at least one row."""
-    by_games = 30 * sweeps.cost(circuit, len(cells), law) + 3e6 * len(cells) * len(law.cells)
-    if (cycles := tables.cost(circuit, len(cells), law)) < by_games / 30:
-        return _tabulated(circuit, cells, law, cycles)
+    games = sweeps.cost(circuit, len(cells), law) + 1e5 * len(cells) * len(law.cells)
+    return (by_tables if tables.cost(circuit, len(cells), law) < games else by_games)(circuit, cells, law)
+
+
+def by_games(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
     scores, bases = np.zeros(cells.shape, dtype=object), np.zeros(len(cells), dtype=object)
     for row, other in product(range(len(cells)), range(len(law.cells))):
-        values, base = _pair_game(circuit, cells[row], law.cells[other]).values(exact=True)
+        values, base = _values(_pair_game(circuit, cells[row], law.cells[other]))
         scores[row] += values * law.counts[other]
         bases[row] += base * law.counts[other]
     return scores / law.counts.sum(), bases[0] / law.counts.sum()
+
+
+def _values(game: Game) -> tuple[np.ndarray, Fraction]:
+    """By polynomials where most gates have far fewer players than the output, and otherwise by residues."""
+    if game.degree > 100:
+        degrees = moments.degrees(game)
+        if 8 * np.mean(degrees[game.gates.inputs :]) < game.degree:
+            return moments.values(game, degrees)
+    return game.values(exact=True)
 
 
 def _pair_game(circuit: Circuit, row: np.ndarray, other: np.ndarray) -> Game:
@@ -54,7 +65,7 @@ def _pair_game(circuit: Circuit, row: np.ndarray, other: np.ndarray) -> Game:
     return Game(gates, numbers, len(row), player, present, 0, fixed, np.column_stack([absent, absent]))
 
 
-def _tabulated(circuit: Circuit, cells: np.ndarray, law: Mixture, cycles: float) -> Scores:
+def by_tables(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
     """Scores are linear in the paths' values, in the counts and in `worth`, all integers once scaled.
 
     Each is cut into limbs, so short that the float kernel never rounds on one limb of each.
@@ -71,7 +82,7 @@ def _tabulated(circuit: Circuit, cells: np.ndarray, law: Mixture, cycles: float)
     splits = [(room - b - c, b, c) for b in range(1, room) for c in range(1, room - b)]
     widths = min(splits, key=lambda split: math.prod(-(-n // w) for n, w in zip(lengths, split, strict=True)))
 
-    others = tables.by_feature(circuit, law.cells)
+    others, cycles = tables.by_feature(circuit, law.cells), tables.cost(circuit, len(cells), law)
     scores, base = np.zeros(cells.shape, dtype=object), 0
     for (i, values), (j, shares), (k, worths) in product(*map(_limbs, factors, lengths, widths)):
         absent = tables.Absent(np.zeros(0), others, shares, worths, True)

@@ -12,7 +12,7 @@ from exactshap.distributions.marginal import Marginal
 
 
 class Independent(NamedTuple):
-    """The probability of each literal of the lowered circuit."""
+    """The probability of each literal of the lowered circuit, and then a 1."""
 
     probabilities: np.ndarray
 
@@ -25,7 +25,7 @@ class Independent(NamedTuple):
         totals = np.array([marginal.total for marginal in marginals], dtype=object)
         if all(mass.dtype != object for mass in masses):
             totals = totals.astype(np.int64)
-        return cls((literals.totals(masses) / totals[literals.feature]).astype(np.float64))
+        return cls(np.append(literals.totals(masses) / totals[literals.feature], 1).astype(np.float64))
 
 
 class Mixture(NamedTuple):

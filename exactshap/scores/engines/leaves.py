@@ -1,18 +1,20 @@
 """The scores that one path gives its own features, for each set of its literals that some row fails.
 
-A set is a bit mask, with bit j for the path's literal j. Each function writes `scores[k, columns[j]]` for the set
-`fails[k]`, on a path of value 1. Against a background, a row that fails A reaches the path only with the background
-rows that fail a set B disjoint from A. Such a pair gives each feature of B `worth[|B|, |A|]`, and takes
-`worth[|A|, |B|]` from each of A, where `worth[a, b]` is (a − 1)!·b!/(a + b)!.
+A set is a bit mask, with bit j for the path's literal j. Each function fills a line of `width` scores for each
+set in `fails`, with literal j's at `columns[j]`. A `rule` starts with as many nodes as the path needs, and
+`space` and `integers` are scratch.
+
+Against a background, a row that fails A reaches the path only with the `others` that fail a set B disjoint
+from A. The pair gives each feature of B `worth[|B|, |A|]` and takes `worth[|A|, |B|]` from each of A, times the
+other's share of the path's value, where `worth[a, b]` is (a − 1)!·b!/(a + b)!.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from exactshap.scores.engines.quads import load, spread, store, total
+from exactshap.scores.engines.quads import count_bits, kernel, load, spread, store, total
 
 MAX_SUBSET_BITS = 18
 """The longest path for which a table of all subsets is made."""
@@ -20,31 +22,39 @@ MAX_SUBSET_BITS = 18
 _NIBBLES = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float64)
 
 
-@njit(cache=True)
+@kernel
 def independent(
-    fails: np.ndarray, probabilities: np.ndarray, rule: np.ndarray, columns: np.ndarray, scores: np.ndarray
+    fails: np.ndarray,
+    probabilities: np.ndarray,
+    value: float,
+    rule: np.ndarray,
+    columns: np.ndarray,
+    scores: np.ndarray,
+    width: int,
+    space: np.ndarray,
 ) -> None:
     """Owen's integral of the product of the literals, in O(length²) for each set."""
-    length, nodes = len(columns), rule.shape[1]
-    factor, slope = np.empty((2 * length, nodes)), np.empty((2 * length, nodes))
+    length, nodes = len(columns), (len(columns) + 7) // 8 * 4
+    factor, slope = space, space[2 * length * nodes :]
     for j in range(length):
         for node in range(nodes):
             t, s, p = rule[0, node], rule[1, node], probabilities[j]
-            factor[2 * j, node], factor[2 * j + 1, node] = t + s * p, s * p
-            slope[2 * j, node], slope[2 * j + 1, node] = (1 - p) / (t + s * p), -1 / s
+            passed, failed = 2 * j * nodes + node, (2 * j + 1) * nodes + node
+            factor[passed], factor[failed] = t + s * p, s * p
+            slope[passed], slope[failed] = (1 - p) / (t + s * p), -1 / s
     quads = nodes // 4
     for quad in range(quads):
         for k in range(len(fails)):
-            product = load(rule, 2 * quads + quad)
+            product = spread(value) * load(rule[2], quad)
             for j in range(length):
                 product *= load(factor, (2 * j + (fails[k] >> j & 1)) * quads + quad)
             for j in range(length):
-                scores[k, columns[j]] += total(
+                scores[np.uint64(k * width + columns[j])] += total(
                     product * load(slope, (2 * j + (fails[k] >> j & 1)) * quads + quad)
                 )
 
 
-@njit(cache=True)
+@kernel
 def by_subsets(
     fails: np.ndarray,
     others: np.ndarray,
@@ -52,6 +62,7 @@ def by_subsets(
     rule: np.ndarray,
     columns: np.ndarray,
     scores: np.ndarray,
+    width: int,
     space: np.ndarray,
 ) -> None:
     """Against a background, in O(2^length × length²) however many sets there are.
@@ -59,23 +70,21 @@ def by_subsets(
     Let G(A) be the sum of share × t^|B| × (1 − t)^|A| over the B disjoint from A: a subset sum for each node t.
     Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(t(1 − t)).
     """
-    length, quads = len(columns), rule.shape[1] // 4
+    length, quads = len(columns), (len(columns) + 7) // 8
     size = 1 << length
     sums, plain, divided = space[: 4 * size], space[4 * size : 5 * size], space[5 * size : 6 * size]
     plain[:], divided[:] = 0.0, 0.0
-    powers = np.empty((3, length + 2, 4))  # t^k, then weight × (1 − t)^(k − 1)/t
+    powers, factors = space[6 * size :], space[6 * size + 4 * length + 8 :]  # t^k; weight × (1 − t)^(k − 1)/t
     for quad in range(quads):
         for lane in range(4):
             t, s, weight = rule[0, 4 * quad + lane], rule[1, 4 * quad + lane], rule[2, 4 * quad + lane]
-            powers[0, 0, lane], powers[1, 0, lane] = 1.0, weight / (t * s)
-            for k in range(length + 1):
-                powers[0, k + 1, lane], powers[1, k + 1, lane] = (
-                    powers[0, k, lane] * t,
-                    powers[1, k, lane] * s,
-                )
+            powers[lane], factors[lane] = 1.0, weight / (t * s)
+            for at in range(lane, 4 * length + 4, 4):
+                powers[at + 4], factors[at + 4] = powers[at] * t, factors[at] * s
         sums[:] = 0.0
         for k in range(len(others)):
-            store(sums, others[k], spread(shares[k]) * load(powers, count_bits(others[k])))
+            share = spread(shares[k]) * load(powers, count_bits(others[k]))
+            store(sums, others[k], load(sums, others[k]) + share)
         for j in range(0, length - 1, 2):  # two bits at a time
             bit = 1 << j
             for base in range(0, size, 4 * bit):
@@ -88,16 +97,16 @@ def by_subsets(
         for at in range(size // 2 if length % 2 else 0):
             store(sums, at + size // 2, load(sums, at + size // 2) + load(sums, at))
         for failed in range(size):
-            here, at = load(sums, size - 1 - failed), length + 2 + count_bits(failed)
-            divided[failed] += total(here * load(powers, at))
-            plain[failed] += total(here * load(powers, at + 1))
+            here, at = load(sums, size - 1 - failed), count_bits(failed)
+            divided[failed] += total(here * load(factors, at))
+            plain[failed] += total(here * load(factors, at + 1))
     for k in range(len(fails)):
         failed = np.uint64(fails[k])
         for j in range(length):
-            scores[k, columns[j]] = plain[failed] - divided[failed | np.uint64(1 << j)]
+            scores[np.uint64(k * width + columns[j])] = plain[failed] - divided[failed | np.uint64(1 << j)]
 
 
-@njit(cache=True)
+@kernel
 def by_pairs(
     fails: np.ndarray,
     others: np.ndarray,
@@ -105,15 +114,18 @@ def by_pairs(
     worth: np.ndarray,
     columns: np.ndarray,
     scores: np.ndarray,
+    width: int,
+    space: np.ndarray,
+    integers: np.ndarray,
 ) -> None:
-    """Against a background, by listing the disjoint pairs, 64 at a time. Exact on integers that stay below 2⁵³."""
+    """Against a background, by listing the disjoint pairs. Exact on integers that stay below 2⁵³."""
     length, words = len(columns), (len(others) + 63) // 64
-    passing = np.zeros((words, length + 1), dtype=np.int64)  # for each literal, the others that pass it
+    failed, met, gained, gains = integers[:64], integers[64:], space[:64], space[64:]
+    passing = met[len(others) :]  # 64 words for each 64 others: those that pass each literal, then all
+    passing[: 64 * words] = 0
     for k in range(len(others)):
         for j in range(length + 1):
-            passing[k >> 6, j] |= (~others[k] >> j & 1) << (k & 63)
-    met, gains = np.empty(len(others), dtype=np.int64), np.empty(len(others))
-    failed, gained = np.empty(length, dtype=np.uint32), np.empty(length + 8)
+            passing[np.uint64(k & -64 | j)] |= (~others[k] >> j & 1) << (k & 63)
     for k in range(len(fails)):
         own = 0
         for j in range(length):
@@ -121,9 +133,9 @@ def by_pairs(
             own += fails[k] >> j & 1
         found, loss = 0, 0.0
         for word in range(words):
-            disjoint = passing[word, length]
+            disjoint = passing[np.uint64(64 * word + length)]
             for at in range(own):
-                disjoint &= passing[word, failed[at]]
+                disjoint &= passing[np.uint64(64 * word + failed[at])]
             while disjoint:
                 other = np.uint64(64 * word + trailing_zeros(disjoint))
                 disjoint &= disjoint - 1
@@ -142,24 +154,14 @@ def by_pairs(
             store(gained, quad, low)
             store(gained, quad + 1, high)
         for j in range(length):
-            scores[k, columns[j]] = gained[j] - loss * (fails[k] >> j & 1)
+            scores[np.uint64(k * width + columns[j])] = gained[j] - loss * (fails[k] >> j & 1)
 
 
-@njit(cache=True)
-def costs(length: float, sets: float, others: float) -> tuple[float, float]:
+@kernel
+def costs(length: int, sets: int, others: int) -> tuple[float, float]:
     """The cycles of `by_subsets` and of `by_pairs`."""
-    subsets = np.ceil(length / 8) * 2**length * (10 + length * (0.6 if length < 14 else 1.0))
-    each = 20 + 3 * length + others * (length / 100 + 0.8**length * (12 + length / 2))
-    return (
-        subsets + 2 * length * sets if length <= MAX_SUBSET_BITS else np.inf,
-        2 * length * others + sets * each,
-    )
-
-
-@njit(cache=True, inline="always")
-def count_bits(mask: int) -> int:
-    count = 0
-    while mask:  # compiles to one instruction
-        mask &= mask - 1
-        count += 1
-    return count
+    by_pairs = 2 * length * others + sets * (20 + 3 * length + others * (length / 64 + 0.8**length * 20))
+    if length > MAX_SUBSET_BITS:
+        return np.inf, by_pairs
+    each = 10 + length * (0.7 if length < 14 else 1.2)
+    return (length + 7) // 8 * 2.0**length * each + 2 * length * sets, by_pairs

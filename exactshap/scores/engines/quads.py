@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from exactshap.gates.arithmetic import gauss_lanes
+
+kernel = njit(cache=True, error_model="numpy", _nrt=False)
+"""Compiles a function that allocates nothing, and so need not count references to its arrays."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 
@@ -74,6 +77,27 @@ def total(_: Any, quad: Any) -> Any:
     return types.float64(_QUAD), emit
 
 
+@intrinsic
+def transposed(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The four columns of four rows."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def mixed(first: Any, second: Any, *lanes: int) -> Any:
+            return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), 4)(list(lanes)))
+
+        a, b, c, d = arguments
+        halves = [[mixed(*rows, k, k + 1, k + 4, k + 5) for rows in ((a, c), (b, d))] for k in (0, 2)]
+        columns = [mixed(*half, k, k + 4, k + 2, k + 6) for half in halves for k in (0, 1)]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(_QUAD, 4)(_QUAD, _QUAD, _QUAD, _QUAD), emit
+
+
+@intrinsic
+def count_bits(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
 def _define(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
@@ -97,7 +121,7 @@ _define("fmul", operator.mul, operator.imul)
 
 
 def quadrature(degree: int) -> np.ndarray:
-    """Rows t, 1 − t and the weight of a Gauss–Legendre rule in whole quads, for products of `degree` features."""
+    """Rows t, 1 − t and weight of a Gauss–Legendre rule in whole quads, for products of so many features."""
     lanes = gauss_lanes(8 * quads_for(degree) - 1)
     return np.array([lanes.t, lanes.s, lanes.weight])
 

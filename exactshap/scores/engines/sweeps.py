@@ -5,13 +5,14 @@ A row costs O(size × degree) under independent features, and that for each row 
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from exactshap.circuit import Circuit
-from exactshap.circuit.cells import CellSets, holds
 from exactshap.circuit.paths import extent
-from exactshap.gates.layout import Gates
+from exactshap.circuit.views import view
 from exactshap.scores.engines import BATCH
 from exactshap.scores.engines.laws import Independent, Law
 from exactshap.scores.engines.quads import load, quadrature, quads_for, spread, store, total
@@ -19,13 +20,48 @@ from exactshap.scores.engines.quads import load, quadrature, quads_for, spread, 
 _AT_ZERO = np.array([[0.0] * 4, [1.0] * 4, [0.0] * 4])
 
 
+class _Edges(NamedTuple):
+    """The gates, with their inputs folded into their edges so that few slots remain. Slot 0 is 1.
+
+    Edge e adds to `target[e]` the product of `right[e]` and `left[e]`, each twice a slot. If `left[e]` is 0,
+    `constant[e]` times `literal[e]` stands in for it. A last literal, of a last feature, always holds.
+    """
+
+    slots: int
+    target: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    literal: np.ndarray
+    constant: np.ndarray
+    feature: np.ndarray  # of each literal
+    runs: np.ndarray  # a literal, the first cell of one of its runs, and the run's width
+
+
+@view
+def _edges(circuit: Circuit) -> _Edges:
+    (inputs, start, left, right), constants, literals = circuit.lowered
+    fixed, count = len(constants), len(literals.feature)
+    slots = [2 * np.maximum(side - inputs + 1, 0) for side in (left, right)]
+    factors = [constants.floats[np.where(side < fixed, side, 0)] for side in (left, right)]
+    owner = np.repeat(np.arange(count), np.diff(literals.start) // 2)
+    return _Edges(
+        len(start),
+        np.repeat(np.arange(2, 2 * len(start), 2, dtype=np.uint32), np.diff(start)),
+        np.minimum(*slots).astype(np.uint32),
+        np.maximum(*slots).astype(np.uint32),
+        np.where((fixed <= left) & (left < inputs), left - fixed, count).astype(np.uint32),
+        factors[0] * factors[1],
+        np.append(literals.feature, len(circuit.features)).astype(np.uint32),
+        np.column_stack([owner, literals.bounds[::2], np.diff(literals.bounds)[::2]]).astype(np.uint32),
+    )
+
+
 def cost(circuit: Circuit, rows: int, law: Law) -> float:
     return rows * (1 if isinstance(law, Independent) else len(law.cells)) * _pair_cost(circuit)
 
 
 def _pair_cost(circuit: Circuit) -> float:
-    gates = circuit.lowered.gates
-    return 100 + quads_for(extent(circuit).degree) * (14 * len(gates.left) + 8 * gates.inputs)
+    return 100 + 20 * quads_for(extent(circuit).degree) * len(circuit.lowered.gates.left)
 
 
 def mean(circuit: Circuit, law: Independent) -> float:
@@ -46,7 +82,8 @@ def add_scores(circuit: Circuit, cells: np.ndarray, law: Law, out: np.ndarray) -
     count = min(pairs // taken, 1 + (1 << 24) // (taken * cells.shape[1] + 1))
     for begin in range(0, len(law.cells), taken):
         others, shares = law.cells[begin : begin + taken], law.shares[begin : begin + taken]
-        absent = np.array([literals.holding(other) for other in others], dtype=np.float64)
+        absent = np.ones((len(others), len(literals.feature) + 1))
+        absent[:, :-1] = [literals.holding(other) for other in others]
         for first in range(0, len(cells), count):
             rows = slice(first, first + count)
             differing = int((cells[rows, None] != others).sum(axis=2).max())  # only these depend on t
@@ -61,21 +98,15 @@ def _run(
     rule: np.ndarray,
     out: np.ndarray,
 ) -> float:
-    gates, constants, literals = circuit.lowered
-    return _sweep(gates, constants.floats, literals, cells, absent, shares, rule, out, _aligned(gates.slots))
-
-
-def _aligned(slots: int) -> np.ndarray:
-    """Two quads for each slot, in one cache line."""
-    space = np.empty(8 * slots + 8)
-    return space[-space.ctypes.data % 64 // 8 :]
+    edges = _edges(circuit)
+    space = np.empty(8 * (edges.slots + 1))
+    aligned = space[-space.ctypes.data % 64 // 8 :][: 8 * edges.slots]
+    return _sweep(edges, cells, absent, shares, rule, out, aligned)
 
 
 @njit(cache=True)
 def _sweep(
-    gates: Gates,
-    constants: np.ndarray,
-    literals: CellSets,
+    edges: _Edges,
     cells: np.ndarray,
     absent: np.ndarray,
     shares: np.ndarray,
@@ -83,43 +114,46 @@ def _sweep(
     out: np.ndarray,
     space: np.ndarray,
 ) -> float:
-    """Adds each row's scores under each row of literals' probabilities. Gives the last output in the first lane.
+    """Adds each row's scores under each row of literals' probabilities. Gives the last output in lane 0.
 
-    A slot's value is quad 2 × slot of the space, and the output's derivative by it is the next quad.
+    Quad 2k of the space is slot k's value, and the next quad is the output's derivative by it.
     """
-    inputs, start, left, right = gates
-    fixed, root, quads, zero = len(constants), inputs + len(start) - 2, rule.shape[1] // 4, spread(0.0)
-    for k in range(fixed):
-        store(space, 2 * k, spread(constants[k]))
-        store(space, 2 * k + 1, zero)
-    present, slopes = np.empty(inputs - fixed), np.empty((cells.shape[1], 4))
+    slots, target, left, right, literal, constant, feature, runs = edges
+    quads, zero = rule.shape[1] // 4, spread(0.0)
+    present, slopes = np.empty(len(feature), dtype=np.uint8), np.empty((cells.shape[1] + 1, 4))
     for row in range(len(cells)):
-        for k in range(inputs - fixed):
-            present[k] = holds(literals, k, cells[row, np.uint32(literals.feature[k])])
+        present[:] = 0
+        present[-1] = 1
+        for run in range(len(runs)):
+            k = runs[run, 0]
+            present[k] |= np.uint32(cells[row, feature[k]] - runs[run, 1]) < runs[run, 2]
         for j in range(len(slopes)):
             store(slopes, j, zero)
         for other in range(len(absent)):
             for quad in range(quads):
                 t, s = load(rule, quad), load(rule, quads + quad)
-                for k in range(inputs - fixed):
-                    store(space, 2 * (fixed + k), s * spread(absent[other, k]) + t * spread(present[k]))
-                    store(space, 2 * (fixed + k) + 1, zero)
-                for g in range(len(start) - 1):
-                    value = zero
-                    for e in range(np.uint32(start[g]), np.uint32(start[g + 1])):
-                        value += load(space, 2 * left[e]) * load(space, 2 * right[e])
-                    store(space, 2 * (inputs + g), value)
-                    store(space, 2 * (inputs + g) + 1, zero)
-                store(space, 2 * root + 1, load(rule, 2 * quads + quad) * spread(shares[other]))
-                for g in range(len(start) - 2, -1, -1):
-                    slope = load(space, 2 * (inputs + g) + 1)
-                    for e in range(np.uint32(start[g]), np.uint32(start[g + 1])):
-                        a, b = 2 * left[e], 2 * right[e]
-                        store(space, a + 1, load(space, a + 1) + slope * load(space, b))
-                        store(space, b + 1, load(space, b + 1) + slope * load(space, a))
-                for k in range(inputs - fixed):
-                    j, change = literals.feature[k], spread(present[k] - absent[other, k])
-                    store(slopes, j, load(slopes, j) + change * load(space, 2 * (fixed + k) + 1))
-        for j in range(len(slopes)):
+                space[:] = 0.0
+                store(space, 0, spread(1.0))
+                for e in range(len(target)):
+                    if left[e]:
+                        factor = load(space, left[e])
+                    else:
+                        k = literal[e]
+                        factor = (s * spread(absent[other, k]) + t * spread(present[k])) * spread(constant[e])
+                    store(space, target[e], load(space, target[e]) + factor * load(space, right[e]))
+                store(space, 2 * slots - 1, load(rule, 2 * quads + quad) * spread(shares[other]))
+                for back in range(len(target)):
+                    e = np.uint64(len(target) - 1 - back)
+                    slope, by_right = load(space, target[e] + 1), load(space, right[e])
+                    if left[e]:
+                        factor = load(space, left[e])
+                        store(space, left[e] + 1, load(space, left[e] + 1) + slope * by_right)
+                    else:
+                        k, slope = literal[e], slope * spread(constant[e])
+                        factor = s * spread(absent[other, k]) + t * spread(present[k])
+                        change = spread(present[k] - absent[other, k]) * by_right
+                        store(slopes, feature[k], load(slopes, feature[k]) + slope * change)
+                    store(space, right[e] + 1, load(space, right[e] + 1) + slope * factor)
+        for j in range(cells.shape[1]):
             out[row, j] += total(load(slopes, j))
-    return space[8 * root]
+    return space[8 * (slots - 1)]
