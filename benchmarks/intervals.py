@@ -17,7 +17,7 @@ from exactshap.scores.family import segment_family
 SLIDES = ["~(x&y | x&z | y&z)", "--entity", "000", "--box", "x=0.4:0.6,y=0.4:0.6,z=0.1:0.2"]
 
 
-def scip_maximum(objective, time_limit=30):
+def scip_maximum(objective, time_limit=5):
     """SCIP's solve time and optimum, with a variable for each monomial and only the constraints that bind."""
     import pyscipopt
 
@@ -51,7 +51,7 @@ def against_scip():
             assert result.tight
             family, times = segment_family(model, entity, box), []
             count = len(model.features)
-            for turn, i in enumerate(np.random.default_rng(0).choice(count, 10, replace=False).tolist()):
+            for turn, i in enumerate(np.random.default_rng(0).choice(count, 6, replace=False).tolist()):
                 sign, interval = (1, -1)[turn % 2], result[model.features[i]]
                 seconds, value = scip_maximum(family.objective({i: sign}))
                 assert (

@@ -10,6 +10,7 @@ from exactshap.models.boolean.text import from_formula
 from exactshap.models.load import load
 from exactshap.models.trees import from_tree
 from exactshap.models.truth_tables import from_truth_table
+from exactshap.parallel import Batch
 from exactshap.polynomials import factored, shap_polynomial, to_latex
 from exactshap.questions import (
     dominates,
@@ -30,6 +31,7 @@ from exactshap.scores.explanation import Explanation
 __all__ = [
     "Background",
     "Band",
+    "Batch",
     "Box",
     "Builder",
     "Circuit",

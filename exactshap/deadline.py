@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import threading
 import time
 from numbers import Real
 from typing import Any
@@ -48,10 +49,19 @@ class Deadline:
         return Deadline(min(self.remaining, seconds), self.progress)
 
 
+class _Open(threading.local):
+    def __init__(self) -> None:
+        self.runs: list[Progress] = []
+
+
+_open = _Open()
+
+
 class Progress:
     """A line on standard error that appears once a run has lasted a few seconds.
 
-    Set `task` and `detail`, and call `refresh` often. `TQDM_DISABLE=1` turns the line off.
+    Set `task` and `detail`, and call `refresh` often. Runs inside another share the outermost one's line.
+    `TQDM_DISABLE=1` turns the line off.
     """
 
     def __init__(self, task: str = "", shown: bool = True) -> None:
@@ -60,23 +70,28 @@ class Progress:
         self._start = time.monotonic()
         self._due = self._start + QUIET_SECONDS if shown else math.inf
         self._line: Any = None
+        self._runs = [self]
 
     def refresh(self) -> None:
-        now = time.monotonic()
-        if now < self._due:
+        now, outer = time.monotonic(), (self._runs or [self])[0]
+        if now < outer._due:
             return
-        text = ", ".join(filter(None, [self.task, self.detail, f"{now - self._start:.0f} s"]))
-        if self._line is None:
+        parts = [part for run in self._runs for part in (run.task, run.detail) if part]
+        text = ", ".join([*parts, f"{now - outer._start:.0f} s"])
+        if outer._line is None:
             from tqdm import tqdm
 
-            self._line = tqdm(desc=text, bar_format="{desc}", leave=False, file=sys.stderr)
+            outer._line = tqdm(desc=text, bar_format="{desc}", leave=False, file=sys.stderr)
         else:
-            self._line.set_description_str(text)
-        self._due = now + (0.5 if sys.stderr.isatty() else 15.0)
+            outer._line.set_description_str(text)
+        outer._due = now + (0.5 if sys.stderr.isatty() else 15.0)
 
     def __enter__(self) -> Progress:
+        self._runs = _open.runs
+        self._runs.append(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._runs.remove(self)
         if self._line is not None:
             self._line.close()

@@ -6,10 +6,12 @@ Each takes any model that `load` accepts. `method` is "auto", "enumerate", "bran
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from exactshap import solvers
+from exactshap.asking import Pose, ask, ask_rows
 from exactshap.deadline import Deadline, Progress
 from exactshap.distributions import Band, Box, Drift, Product
 from exactshap.errors import ExactShapError, brief
@@ -18,15 +20,11 @@ from exactshap.objective.family import ScoreFamily
 from exactshap.robustness import decisions, intervals, stability
 from exactshap.robustness import ranking as rankings
 from exactshap.robustness.decisions import Verdict
-from exactshap.robustness.intervals import Intervals
-from exactshap.robustness.ranking import Ranking
 from exactshap.robustness.stability import Radius
 from exactshap.scores.band import BandFamily
 from exactshap.scores.family import segment_family
 from exactshap.solvers import narrowing
 from exactshap.solvers.protocol import Solver
-
-Result = TypeVar("Result")
 
 
 def shap_intervals(
@@ -37,8 +35,11 @@ def shap_intervals(
     features: Sequence[str] | None = None,
     method: str = "auto",
     time_limit: float | None = None,
-) -> Intervals:
+    n_jobs: int | None = None,
+) -> Any:
     """The least and greatest SHAP score of each feature, or of those named, over the region.
+
+    Gives `Intervals` for an entity. For rows it gives a `Batch` of them, from `n_jobs` workers.
 
     >>> import exactshap as es
     >>> model = es.from_formula("~(x & y | x & z | y & z)")
@@ -46,7 +47,9 @@ def shap_intervals(
     >>> es.shap_intervals(model, {"x": 0, "y": 0, "z": 0}, region)["z"]
     [11/375, 9/125]
     """
-    return _ask(intervals.intervals, model, entity, region, method, time_limit, features)
+    return ask_rows(
+        intervals.intervals, _posing(model, region, method), (features,), entity, time_limit, n_jobs
+    )
 
 
 def reaches(
@@ -60,7 +63,7 @@ def reaches(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score is at least `threshold` under some distribution, which is the witness."""
-    return _ask(decisions.reaches, model, entity, region, method, time_limit, feature, threshold)
+    return ask(decisions.reaches, _posing(model, region, method), (feature, threshold), entity, time_limit)
 
 
 def is_ambiguous(
@@ -73,7 +76,7 @@ def is_ambiguous(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score can be negative and can be positive. The witnesses come in that order."""
-    return _ask(decisions.is_ambiguous, model, entity, region, method, time_limit, feature)
+    return ask(decisions.is_ambiguous, _posing(model, region, method), (feature,), entity, time_limit)
 
 
 def is_irrelevant(
@@ -86,7 +89,7 @@ def is_irrelevant(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score is exactly 0 under some distribution, which is the witness."""
-    return _ask(decisions.is_irrelevant, model, entity, region, method, time_limit, feature)
+    return ask(decisions.is_irrelevant, _posing(model, region, method), (feature,), entity, time_limit)
 
 
 def dominates(
@@ -100,7 +103,7 @@ def dominates(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether a's score is at least b's under every distribution. If not, the witness is a counterexample."""
-    return _ask(decisions.dominates, model, entity, region, method, time_limit, a, b)
+    return ask(decisions.dominates, _posing(model, region, method), (a, b), entity, time_limit)
 
 
 def ranking(
@@ -111,9 +114,13 @@ def ranking(
     by: str = "value",
     method: str = "auto",
     time_limit: float | None = None,
-) -> Ranking:
-    """The proved dominance order, by signed score or by "magnitude", and each feature's rank bounds."""
-    return _ask(rankings.ranking, model, entity, region, method, time_limit, by)
+    n_jobs: int | None = None,
+) -> Any:
+    """The proved dominance order, by signed score or by "magnitude", and each feature's rank bounds.
+
+    Gives a `Ranking` for an entity. For rows it gives a `Batch` of them, from `n_jobs` workers.
+    """
+    return ask_rows(rankings.ranking, _posing(model, region, method), (by,), entity, time_limit, n_jobs)
 
 
 def stability_radius(
@@ -158,15 +165,5 @@ def pose(model: Any, entity: Any, region: Any, method: str = "auto") -> tuple[Sc
     return segment_family(load(model), entity, region), solvers.solver(method)
 
 
-def _ask(
-    question: Callable[..., Result],
-    model: Any,
-    entity: Any,
-    region: Any,
-    method: str,
-    time_limit: float | None,
-    *arguments: Any,
-) -> Result:
-    with Progress() as progress:
-        deadline = Deadline(time_limit, progress)
-        return question(*pose(model, entity, region, method), deadline, *arguments)
+def _posing(model: Any, region: Any, method: str) -> Pose:
+    return partial(pose, load(model), region=region, method=method)

@@ -10,8 +10,8 @@ import click
 import exactshap as es
 from exactshap.cli import options
 from exactshap.cli.inputs import Inputs
-from exactshap.cli.output import emit
-from exactshap.cli.questions import _abridged, question
+from exactshap.cli.output import emit_verdict
+from exactshap.cli.questions import question
 from exactshap.errors import ExactShapError
 from exactshap.export import FORMATS
 
@@ -47,9 +47,7 @@ def encode(
     problem, arguments = question(words, inputs)
     encoding = es.encode(inputs.model, inputs.one_entity(), inputs.region(), problem, *arguments)
     if answer is not None:
-        verdict = encoding.read_answer(answer)
-        notes = [f"Witness {k}: {_abridged(witness)}" for k, witness in enumerate(verdict.witnesses, 1)]
-        emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+        emit_verdict(encoding.read_answer(answer), as_json)
     elif path is not None:
         encoding.write(path, format)
     else:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import exactshap as es
-from exactshap.circuit import Binary
+from exactshap.circuit import Binary, Categorical
 from exactshap.cli import specs
 from exactshap.errors import ExactShapError, brief
 from exactshap.files import read_bytes
@@ -129,8 +129,12 @@ class Inputs:
         if self.product is not None:
             raise ExactShapError("--product is one distribution: add --radius or --drift to make a region")
         if self.data is not None:
-            table = self.table(self.data)
-            return (es.Box if self._is_binary(table) else es.Band).from_data(table, self.confidence or "0.95")
+            table, confidence = self.table(self.data), self.confidence or "0.95"
+            if self._is_binary(table):
+                return es.Box.from_data(table, confidence)
+            kinds = zip(self.model.features, self.model.domains, strict=True)
+            categorical = [name for name, domain in kinds if isinstance(domain, Categorical)]
+            return es.Band.from_data(table, confidence, categorical=categorical)
         if "box" in self.saved:
             self._refuse("a saved box", "confidence")
             return es.Box(self.saved["box"])

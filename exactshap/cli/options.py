@@ -61,6 +61,11 @@ search_options = together(
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop with what is proved by then."),
 )
 
+batch_options = together(
+    click.option("--jobs", "-j", type=int, metavar="N", help="Workers for many --rows. -1 is all cores."),
+    click.option("--save", metavar="FILE", help="Add each row's JSON to this file, and resume from it."),
+)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with exact numbers as text.")
 
 # Lets a negative threshold pass as an argument.

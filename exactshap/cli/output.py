@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
-from exactshap.report import Report
+from exactshap import Product, Verdict
+from exactshap.report import Report, shown
 
 BAD_INPUT, UNDECIDED, INTERRUPTED = 2, 3, 130
 
@@ -14,3 +17,18 @@ def emit(result: Report, as_json: bool, *, settled: bool = True, notes: list[str
     click.echo(result.to_json() if as_json else "\n".join([result.text(), *(notes or [])]))
     if not settled:
         click.get_current_context().exit(UNDECIDED)
+
+
+def emit_verdict(verdict: Verdict, as_json: bool) -> None:
+    notes = [f"Witness {k}: {abridged(witness)}" for k, witness in enumerate(verdict.witnesses, 1)]
+    emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+
+
+def abridged(witness: Any) -> str:
+    """A witness as --product takes it, if that is short."""
+    marginals = witness.to_dict()
+    if isinstance(witness, Product) and all(isinstance(marginal, str) for marginal in marginals.values()):
+        text = ",".join(f"{shown(name)}={marginal}" for name, marginal in marginals.items())
+        if len(text) <= 2000:
+            return text
+    return "too long to show here; --json has it"

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
 import exactshap as es
 from exactshap.cli import options
+from exactshap.cli.batch import Run
 from exactshap.cli.inputs import Inputs
-from exactshap.cli.output import emit
+from exactshap.cli.output import abridged, emit, emit_verdict
 from exactshap.errors import ExactShapError, brief
 from exactshap.report import shown
 
@@ -30,13 +32,15 @@ _over_region = options.together(
 @options.model_options
 @click.argument("wanted", nargs=-1, metavar="[FEATURE]...")
 @_over_region
-def intervals(
-    wanted: Sequence[str], method: str, time_limit: float | None, as_json: bool, **given: Any
-) -> None:
+@options.batch_options
+def intervals(wanted: Sequence[str], method: str, **given: Any) -> None:
     """Each feature's least and greatest score over a region."""
+    run = Run.taken_from(given)
     inputs = Inputs(**given)
-    result = es.shap_intervals(*_posed(inputs), features=wanted or None, method=method, time_limit=time_limit)
-    emit(result, as_json, settled=result.tight)
+    ask = partial(
+        es.shap_intervals, inputs.model, region=inputs.region(), features=wanted or None, method=method
+    )
+    run.answer(ask, inputs, lambda result: result.tight)
 
 
 @click.command(context_settings=options.NEGATIVE_NUMBERS)
@@ -54,8 +58,7 @@ def decide(words: Sequence[str], method: str, time_limit: float | None, as_json:
     asks: Sequence[Callable[..., es.Verdict]] = (es.reaches, es.is_ambiguous, es.is_irrelevant, es.dominates)
     ask = dict(zip(QUESTIONS, asks, strict=True))[problem]
     verdict = ask(*_posed(inputs), *arguments, method=method, time_limit=time_limit)
-    notes = [f"Witness {k}: {_abridged(witness)}" for k, witness in enumerate(verdict.witnesses, 1)]
-    emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+    emit_verdict(verdict, as_json)
 
 
 @click.command()
@@ -63,13 +66,19 @@ def decide(words: Sequence[str], method: str, time_limit: float | None, as_json:
 @click.option("--by", type=click.Choice(["value", "magnitude"], case_sensitive=False), default="value")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Name the features certainly in the top K.")
 @_over_region
-def rank(
-    by: str, top: int | None, method: str, time_limit: float | None, as_json: bool, **given: Any
-) -> None:
+@options.batch_options
+def rank(by: str, top: int | None, method: str, **given: Any) -> None:
     """The order of the features that holds throughout a region."""
-    result = es.ranking(*_posed(Inputs(**given)), by=by, method=method, time_limit=time_limit)
-    notes = [f"Certainly in the top {top}: {', '.join(map(shown, result.top(top))) or 'none'}"] if top else []
-    emit(result, as_json, settled=not result.undecided, notes=notes)
+
+    def notes(result: es.Ranking) -> list[str]:
+        return (
+            [f"Certainly in the top {top}: {', '.join(map(shown, result.top(top))) or 'none'}"] if top else []
+        )
+
+    run = Run.taken_from(given)
+    inputs = Inputs(**given)
+    ask = partial(es.ranking, inputs.model, region=inputs.region(), by=by, method=method)
+    run.answer(ask, inputs, lambda result: not result.undecided, notes)
 
 
 @click.command()
@@ -91,7 +100,7 @@ def stability(
     if radius is None:
         click.echo("null" if as_json else "It never reverses, at any radius.")
     else:
-        notes = [f"Witness: {_abridged(radius.witness)}"] if radius.witness else []
+        notes = [f"Witness: {abridged(radius.witness)}"] if radius.witness else []
         emit(radius, as_json, settled=radius.tight, notes=notes)
 
 
@@ -118,13 +127,3 @@ def question(words: Sequence[str], inputs: Inputs | None = None) -> tuple[str, l
 
 def _posed(inputs: Inputs) -> tuple[Any, Any, Any]:
     return inputs.model, inputs.one_entity(), inputs.region()
-
-
-def _abridged(witness: es.Product) -> str:
-    """A witness as --product takes it, if that is short."""
-    marginals = witness.to_dict()
-    if all(isinstance(marginal, str) for marginal in marginals.values()):
-        text = ",".join(f"{shown(name)}={marginal}" for name, marginal in marginals.items())
-        if len(text) <= 2000:
-            return text
-    return "too long to show here; --json has it"

@@ -44,7 +44,7 @@ class Product(Mapping[str, Any]):
         return cls({name: _unpaired(name, marginal) for name, marginal in given.items()})
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON's types: a probability as text, or [value, probability] pairs, which keep the values' types."""
+        """JSON's types: a probability as text, or [value, probability] pairs, which keep values' types."""
         return {
             name: to_text(m.shares[1]) if m.declared_binary else plain(list(m.shares.items()))
             for name, m in self.marginals.items()

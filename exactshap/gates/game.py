@@ -12,6 +12,7 @@ from exactshap.gates.arithmetic import Floats, Residues
 from exactshap.gates.grid import Grid, Point, common_denominator, interpolate, magnitude_bits, refine
 from exactshap.gates.layout import Gates, heaviest_product
 from exactshap.gates.passes import integrate_slopes
+from exactshap.gates.polynomials import integrate_polynomials, layout
 from exactshap.rationals import Rationals
 
 
@@ -63,7 +64,11 @@ class Game:
         numbers, first = interpolate(self.numbers, self.absent, self.variable, point)
         last = np.where(self.player >= 0, self.present, first)
         system: Floats | Residues = refine(self.grid, numbers, point).residues() if exact else Floats(numbers)
-        lanes = system.lanes(max(self.degree - 1, 0))
-        totals = integrate_slopes(self.gates, system.table, first, last, lanes, self.player, self.players)
+        slides = first, last
+        if isinstance(system, Residues) and (offset := layout(self.gates, *slides, self.degree)) is not None:
+            totals = integrate_polynomials(self.gates, offset, system, *slides, self.player, self.players)
+        else:
+            lanes = system.lanes(max(self.degree - 1, 0))
+            totals = integrate_slopes(self.gates, system.table, *slides, lanes, self.player, self.players)
         results = system.read(totals)
         return results[:-1], results[-1]

@@ -9,11 +9,10 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from exactshap.gates.arithmetic import PRIME_BITS
 from exactshap.gates.grid import Grid, interpolate, refine
 from exactshap.gates.layout import Gates, heaviest_product, prune
 from exactshap.gates.passes import integrate
-from exactshap.gates.polynomials import MANY_LANES, integrate_polynomials
+from exactshap.gates.polynomials import integrate_polynomials, layout
 from exactshap.objective import Point
 
 FREE = -1
@@ -61,14 +60,16 @@ class Integral:
         """The exact value at any point of the box."""
         ends, variable = self.corners.reshape(-1, 2), np.repeat(self.variable, 2)
         numbers, index = interpolate(self.grid.numbers, ends, variable, point)
-        grid, first, last = refine(self.grid, numbers, point), index[::2].copy(), index[1::2].copy()
-        if self.degree * grid.denominator.bit_length() > PRIME_BITS * MANY_LANES:
-            return self.sign * integrate_polynomials(self.gates, numbers, first, last)
-        system = grid.residues()
-        return (
-            self.sign
-            * system.read(integrate(self.gates, system.table, first, last, system.lanes(self.degree)))[0]
+        system, first, last = (
+            refine(self.grid, numbers, point).residues(),
+            index[::2].copy(),
+            index[1::2].copy(),
         )
+        if (offset := layout(self.gates, first, last, self.degree)) is None:
+            totals = integrate(self.gates, system.table, first, last, system.lanes(self.degree))
+        else:
+            totals = integrate_polynomials(self.gates, offset, system, first, last)
+        return self.sign * system.read(totals)[0]
 
     def restrict(self, sides: np.ndarray | None = None) -> Integral:
         """The function with some variables fixed, less the gates that are zero."""

@@ -35,7 +35,7 @@ class Interval(Report):
 
     @property
     def attained(self) -> tuple[Fraction, Fraction]:
-        """The exact scores at `argmin` and `argmax`. If time did not allow for them, reading computes them."""
+        """The exact scores at `argmin` and `argmax`. If time did not allow them, reading computes them."""
         return (self._attained(),) * 2 if callable(self._attained) else self._attained
 
     @property

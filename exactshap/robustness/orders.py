@@ -1,0 +1,163 @@
+"""Comparing every pair of scores over a region.
+
+Overlapping intervals settle nothing, so a pair is decided on its difference. Few pairs need a search of their
+own: neighbours in the order go first, transitivity joins them, and each counterexample is tried on all pairs.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import islice, product
+
+import numpy as np
+
+from exactshap.deadline import Deadline
+from exactshap.objective import Point
+from exactshap.objective.family import ScoreFamily
+from exactshap.robustness.decisions import NOT_NEGATIVE, POSITIVE, Sample, search, zero_between
+from exactshap.robustness.schedule import affords, share_time
+from exactshap.solvers.protocol import Solver
+
+UNKNOWN, AT_LEAST, ABOVE = range(3)
+
+_ZERO_WALKS = 6
+
+
+class Order:
+    """What is known of each pair: a proof in `known`, or in `refuter` a point that puts the second first."""
+
+    def __init__(self, family: ScoreFamily, solver: Solver) -> None:
+        self.family, self.solver, self._started = family, solver, time.monotonic()
+        count = len(family.names)
+        self.points: list[Point] = []
+        self.scores: list[tuple[np.ndarray, int]] = []
+        """The scores at each point, as integer numerators and their denominator."""
+        self.refuter = np.full((count, count), -1, dtype=np.int32)
+        self.can_tie = np.zeros((count, count), dtype=bool)
+        self.bounds = _scaled([end for ends in family.rough_bounds() for end in ends])[0].reshape(count, 2)
+        low, high = _places(self.compared_bounds().reshape(-1)).reshape(count, 2).T
+        self.known = np.sign(low[:, None] - high).astype(np.int8) + AT_LEAST
+        np.fill_diagonal(self.known, AT_LEAST)
+
+    def compared_bounds(self) -> np.ndarray:
+        return self.bounds
+
+    def compared(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def complete(self, deadline: Deadline) -> None:
+        """Settle as many pairs as time allows."""
+        if not affords(deadline, self.family.exact_seconds):
+            return
+        places = self.visit(self.family.origin)
+        line = np.argsort(-places, kind="stable").tolist()
+        pairs = [(a, b) for gap in range(1, len(line)) for a, b in zip(line, line[gap:], strict=False)]
+        pairs += [(b, a) for a, b in pairs if places[a] == places[b]]
+        open_pairs = [pair for pair in pairs if self.known[pair] != ABOVE]
+        share_time(open_pairs, self.settle, deadline, least=2 * (time.monotonic() - self._started))
+
+    def visit(self, point: Point) -> np.ndarray:
+        """Try a point on every pair. Gives each score's place there."""
+        self.scores.append(_scaled(self.family.scores(point)))
+        places = _places(self.compared(self.scores[-1][0]))
+        self.refuter[(places[:, None] < places) & (self.refuter < 0)] = len(self.points)
+        self.can_tie |= places[:, None] == places
+        self.points.append(point)
+        return places
+
+    def settle(self, pair: tuple[int, int], deadline: Deadline) -> bool:
+        """Learn whether the first score is always above the second, always at least it, or neither."""
+        if self.refuter[pair] >= 0:
+            return True
+        a, b = pair
+        deadline.progress.task = f"comparing {self.family.names[a]} with {self.family.names[b]}"
+        through = (self.known[a] != UNKNOWN) & (self.known[:, b] != UNKNOWN)
+        self.known[pair] = np.maximum(self.known[a], self.known[:, b])[through].max(initial=UNKNOWN)
+        if self.known[pair] != ABOVE and not self.can_tie[pair] and self.holds(a, b, True, deadline):
+            self.known[pair] = ABOVE
+        if self.known[pair] == UNKNOWN and self.can_tie[pair] and self.refuter[pair] < 0:
+            self.known[pair] = AT_LEAST if self.holds(a, b, False, deadline) else UNKNOWN
+        return bool(
+            self.refuter[pair] >= 0 or self.known[pair] == (AT_LEAST if self.can_tie[pair] else ABOVE)
+        )
+
+    def holds(self, a: int, b: int, strictly: bool, deadline: Deadline) -> bool:
+        return self.stays_up({a: 1, b: -1}, strictly, deadline)
+
+    def stays_up(self, signs: dict[int, int], strictly: bool, deadline: Deadline) -> bool:
+        """Whether a sum of scores is proved never negative, or always positive. A counterexample is kept."""
+        goal = NOT_NEGATIVE if strictly else POSITIVE
+        outcome = search(self.family.objective(signs), -1, goal, self.solver, deadline)
+        if outcome.answer:
+            self.visit(outcome.samples[0].point)
+        return outcome.answer is False and outcome.proved
+
+
+class MagnitudeOrder(Order):
+    """Magnitudes need not be extreme at vertices, so each comparison goes by the scores' signs."""
+
+    def __init__(self, family: ScoreFamily, solver: Solver) -> None:
+        super().__init__(family, solver)
+        self._keeps = {(i, 1) for i in np.flatnonzero(self.bounds[:, 0] >= 0).tolist()}
+        self._keeps |= {(i, -1) for i in np.flatnonzero(self.bounds[:, 1] <= 0).tolist()}
+        self._given_up: set[tuple[int, int]] = set()
+        self._walks = [0] * len(family.names)
+
+    def compared_bounds(self) -> np.ndarray:
+        low, high = self.bounds.T
+        return np.stack([np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)], axis=1)
+
+    def compared(self, scores: np.ndarray) -> np.ndarray:
+        return np.abs(scores)
+
+    def signs(self, i: int, deadline: Deadline) -> list[int]:
+        """The signs σ for which σ × score is proved never negative: both, if the score is always 0."""
+        for sign in (1, -1):
+            if (i, sign) in self._keeps or (i, sign) in self._given_up:
+                continue
+            if all(sign * at[i] >= 0 for at, _ in self.scores) and self.stays_up({i: sign}, False, deadline):
+                self._keeps.add((i, sign))
+            elif not deadline.expired():
+                self._given_up.add((i, sign))
+        return [sign for sign in (1, -1) if (i, sign) in self._keeps]
+
+    def holds(self, a: int, b: int, strictly: bool, deadline: Deadline) -> bool:
+        of_a, of_b = self.signs(a, deadline), self.signs(b, deadline)
+        if self.refuter[a, b] >= 0 or (strictly and self.can_tie[a, b]):
+            return False
+        if of_a:
+            return all(self.stays_up({a: of_a[0], b: -s}, strictly, deadline) for s in of_b[:1] or (1, -1))
+        self.visit_zeros(a, b, deadline)
+        if strictly or self.refuter[a, b] >= 0:
+            return False
+        return len(of_b) == 2 or any(
+            all(at[a] == same * at[b] for at, _ in self.scores)
+            and all(self.stays_up({a: s, b: -s * same}, False, deadline) for s in (1, -1))
+            for same in (1, -1)
+        )
+
+    def visit_zeros(self, a: int, b: int, deadline: Deadline) -> None:
+        """Where a's score is 0, it is below every score that is not. Try a few such points."""
+        known = zip(self.points, self.scores, strict=True)
+        samples = [Sample(point, Fraction(at[a], scale)) for point, (at, scale) in known]
+        opposite = product([s for s in samples if s.value < 0], [s for s in samples if s.value > 0])
+        walks = (walk for ends in opposite for walk in (ends, ends[::-1]))
+        for walk in islice(walks, self._walks[a], _ZERO_WALKS):
+            if self.refuter[a, b] >= 0 or deadline.expired():
+                return
+            self._walks[a] += 1
+            self.visit(zero_between(self.family.objective({a: 1}), *walk).point)
+
+
+def _scaled(numbers: Sequence[Fraction]) -> tuple[np.ndarray, int]:
+    """Numerators over one denominator, which compare far faster than fractions."""
+    scale = math.lcm(*(number.denominator for number in numbers))
+    return np.array([n.numerator * (scale // n.denominator) for n in numbers], dtype=object), scale
+
+
+def _places(numbers: np.ndarray) -> np.ndarray:
+    """Small integers in the same order, ties included."""
+    return np.unique(numbers, return_inverse=True)[1]

@@ -1,0 +1,66 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from tests.cli.test_commands import BOX, FORMULA, run
+
+
+@pytest.fixture
+def job(tmp_path):
+    def arguments(rows=6, command="intervals"):
+        table = np.random.default_rng(0).integers(0, 2, (rows, 3))
+        np.savetxt(tmp_path / "rows.csv", table, fmt="%d", delimiter=",", header="x,y,z", comments="")
+        return [command, FORMULA, "--rows", str(tmp_path / "rows.csv"), "--box", BOX]
+
+    return arguments
+
+
+def saved_rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()[1:]]
+
+
+@pytest.mark.parametrize("command", ["intervals", "rank"])
+def test_a_batch_gives_each_rows_own_answer(job, command):
+    lines = [json.loads(line) for line in run(*job(command=command), "--json").splitlines()]
+    assert lines[4] == {"row": 4, "settled": True} | json.loads(
+        run(*job(command=command), "--row", 4, "--json")
+    )
+    assert "Row 5. " in run(*job(command=command))
+
+
+def test_a_killed_batch_resumes_and_loses_nothing(job, tmp_path):
+    path, arguments = tmp_path / "results.jsonl", job(rows=600)
+    with subprocess.Popen([sys.executable, "-m", "exactshap", *arguments, "--save", path]) as process:
+        while process.poll() is None and not (path.exists() and path.read_bytes().count(b"\n") > 3):
+            time.sleep(0.002)
+        process.kill()
+    before = path.read_bytes().rpartition(b"\n")[0]
+    assert 3 <= before.count(b"\n") < 600
+
+    run(*arguments, "--save", path)
+    assert path.read_bytes().startswith(before)
+    assert saved_rows(path) == [json.loads(line) for line in run(*arguments, "--json").splitlines()]
+
+
+def test_a_torn_last_line_is_redone(job, tmp_path):
+    path = tmp_path / "results.jsonl"
+    run(*job(), "--save", path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-1])
+    assert "1 new" in run(*job(), "--save", path, "--time-limit", 600)
+    assert path.read_bytes() == whole
+
+
+def test_another_jobs_file_is_left_alone(job, tmp_path):
+    path = tmp_path / "results.jsonl"
+    run(*job(), "--save", path)
+    whole = path.read_bytes()
+    assert "other inputs" in run(*job(rows=7), "--save", path, code=2)
+    assert path.read_bytes() == whole
+    path.write_text("my notes")
+    assert "other than a batch" in run(*job(), "--save", path, code=2)
+    assert path.read_text() == "my notes"

@@ -1,0 +1,20 @@
+import pytest
+
+from exactshap import ExactShapError
+from exactshap.files import read_text, replacing, write_text
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    path = tmp_path / "model.json"
+    write_text(path, "old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as draft:
+        draft.write_text("half of the new")
+        raise KeyboardInterrupt
+    assert read_text(path) == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_path_that_cannot_be_written_is_named(tmp_path):
+    for path in (tmp_path, tmp_path / "absent" / "model.json"):
+        with pytest.raises(ExactShapError, match="cannot write"):
+            write_text(path, "text")
