@@ -44,6 +44,8 @@ def match(names: Collection[str], naming: Naming, features: Sequence[str], what:
                 f"{what} names {listing(unknown)}, but the model's features are {listing(features)}"
             )
         instead = f"; it has {listing(unknown)}, which the model does not" if unknown else ""
+        if unknown and len(missing) == len(features) and tuple(features) == unnamed(len(features)):
+            instead += ". The model's inputs have no names: give `features` when loading it"
         raise ExactShapError(f"{what} lacks the model's feature {listing(missing)}{instead}")
     return found
 
@@ -117,8 +119,8 @@ class Table:
             return cls._from_mapping({name: rows[name] for name in rows.dtype.names})
         if hasattr(rows, "toarray"):
             raise ExactShapError(
-                "a sparse matrix's absent entries are zeros to scikit-learn and LightGBM, but missing to XGBoost: "
-                "give a dense array, with 0 or NaN for them"
+                "a sparse matrix's absent entries are zeros to scikit-learn and LightGBM, "
+                "but missing to XGBoost: give a dense array, with 0 or NaN for them"
             )
         return cls._from_array(rows)
 

@@ -32,7 +32,7 @@ class Encoder:
         return cells
 
     def _together(self, columns: list[np.ndarray], cells: np.ndarray) -> bool:
-        """Fill in the numeric and binary features. False if they must go one by one, as to name a wrong value."""
+        """Fill in the numeric and binary features. False if they must go one by one, or a value is wrong."""
         if len(cells) > 1 and any(columns[j].dtype == object for j in self.numeric + self.binary):
             return False
         step = max(_BLOCK // max(len(columns), 1), 256)

@@ -33,7 +33,7 @@ class Rulers(NamedTuple):
 
     def locate(self, values: np.ndarray) -> np.ndarray:
         """The cells of float64 values, a row for each ruler. A missing value that has no cell gets -1."""
-        return _locate(*self, np.require(values, np.float64, "CW"))
+        return _locate(*self, np.require(values, np.float64, ("C", "W")))
 
 
 @njit(cache=True)

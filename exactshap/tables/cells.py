@@ -35,9 +35,11 @@ def interpret(
     columns: dict[str, np.ndarray], domains: Sequence[Domain] | None, grid: Grid, decimal: str | None
 ) -> dict[str, np.ndarray]:
     """The values of each column, read as its domain needs if it has one."""
+    if grid.cells.dtype == np.float64:
+        return {name: _whole(column) for name, column in columns.items()}
     domain_of = dict(zip(columns, domains or (), strict=False))
     readings = {
-        name: {} if _has_text(domain_of.get(name)) else _readings(column, decimal or ".,")
+        name: {} if has_text(domain_of.get(name)) else _readings(column, decimal or ".,")
         for name, column in columns.items()
     }
     # A column of cells such as 1,234 reads both ways, and follows the columns that read only one way.
@@ -60,7 +62,11 @@ def interpret(
     return values
 
 
-def _has_text(domain: Domain | None) -> bool:
+def _whole(column: np.ndarray) -> np.ndarray:
+    return column.astype(np.int64) if (column == np.trunc(column)).all() else column
+
+
+def has_text(domain: Domain | None) -> bool:
     return isinstance(domain, Categorical) and any(isinstance(level, str) for level in domain.levels)
 
 
@@ -91,6 +97,10 @@ def _numbers(texts: list[str], joined: str, mark: str) -> np.ndarray | None:
             if (number := _number(text, mark)) is None:
                 return None
             known[text] = number
+    if any(text.lower() in _TRUTH for text in known) and any(
+        x * (x - 1) != 0 and x == x for x in known.values()
+    ):
+        return None  # a "no" among amounts is not known to be 0
     return np.array([known[text] for text in texts])
 
 
@@ -114,10 +124,15 @@ def _mark(name: str, column: np.ndarray, reading: dict[str, np.ndarray], marks: 
 
 def _not_numbers(name: str, column: np.ndarray, grid: Grid, marks: str) -> ExactShapError:
     texts = column.tolist()
-    row = max(next(k for k, text in enumerate(texts) if _number(text, mark) is None) for mark in marks)
+    wrong = [next((k for k, text in enumerate(texts) if _number(text, mark) is None), None) for mark in marks]
+    row = (
+        next(k for k, text in enumerate(texts) if text.lower() in _TRUTH)
+        if None in wrong
+        else max(k or 0 for k in wrong)
+    )
     return ExactShapError(
-        f"line {grid.lines[row]} has {brief(texts[row])} for {name!r}, which is not a number like those "
-        "above it: mend it, or leave the cell empty if it is missing"
+        f"line {grid.lines[row]} has {brief(texts[row])} for {name!r}, which is not a number like the "
+        "others: mend it, or leave the cell empty if it is missing"
     )
 
 

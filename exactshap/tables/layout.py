@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,6 +19,7 @@ HEAD = 200
 _SEPARATORS = "\t;|,"  # a tie goes to the one that is rarer inside cells
 _CHUNK = 200_000  # cells held as Python strings at a time
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 _TEXT = np.dtypes.StringDType()
 
 _Row = tuple[int, list[str]]  # the line on which it ends, and its cells
@@ -28,7 +28,7 @@ _Row = tuple[int, list[str]]  # the line on which it ends, and its cells
 class Grid(NamedTuple):
     header: list[str] | None
     cells: np.ndarray
-    """Rows × columns of text, without the spaces around it."""
+    """Rows × columns of text, without the spaces around it. With `plain_numbers`, it may hold floats."""
     lines: np.ndarray
     separator: str
 
@@ -44,10 +44,11 @@ def split(
     header: bool | None,
     names: Sequence[str] | None,
     features: Sequence[str] | None,
+    plain_numbers: bool = False,
 ) -> Grid:
     if declared := re.match(r'"?sep=(.)"?\n', text):  # a note for Excel
         separator, text = separator or declared[1], text[declared.end() - 1 :]
-    source = io.StringIO(text)
+    source = text.split("\n")
     separator = {"\\t": "\t", "tab": "\t", "space": " "}.get(separator or "", separator) or _separator(source)
     if len(separator) != 1 or separator in '"\r\n':
         raise ExactShapError(f"the separator must be one character, 'tab' or 'space', not {brief(separator)}")
@@ -57,6 +58,10 @@ def split(
         raise ExactShapError("the file is empty")
     found, first = _header(head, header, names, features)
     width = len(found) if found else len(head[first][1])
+    if plain_numbers and separator in ",\t| " and first < len(head) and "".join(head[first][1]).strip():
+        numbers = _plain_numbers(source[head[first][0] - 1 :], separator)
+        if numbers is not None and numbers.shape[1] == width:
+            return Grid(found, numbers, np.empty(0), separator)
     cells, lines = _body(chain(head[first:], rows), width)
 
     # Spreadsheets pad a table with empty rows and columns.
@@ -66,12 +71,33 @@ def split(
     width = int(used.max(initial=-1)) + 1 if found or len(names or features or ()) != width else width
     if not rows_kept.all():
         cells, lines = cells[rows_kept], lines[rows_kept]
+    _refuse_totals(cells, lines)
     return Grid(found and found[:width], cells[:, :width], lines, separator)
 
 
-def _rows(source: io.StringIO, separator: str, strict: bool) -> Iterator[_Row]:
-    source.seek(0)
-    lines = (line.strip() + "\n" for line in source) if separator == " " else source
+def _plain_numbers(source: list[str], separator: str) -> np.ndarray | None:
+    """Rows of nothing but numbers that float64 holds, which numpy reads several times faster."""
+    try:
+        numbers = np.loadtxt(
+            source, delimiter=None if separator == " " else separator, comments=None, ndmin=2
+        )
+    except ValueError:
+        return None
+    return None if (abs(numbers) >= 2**53).any() else numbers
+
+
+def _refuse_totals(cells: np.ndarray, lines: np.ndarray) -> None:
+    """A last row that starts with a word such as Total, which its column has nowhere else, is not data."""
+    if len(cells) > 1 and (filled := np.flatnonzero(cells[-1] != "")).size:
+        *above, label = cells[:, filled[0]].tolist()
+        if _TOTAL.fullmatch(label) and label not in above:
+            raise ExactShapError(
+                f"line {lines[-1]} starts with {brief(label)}, so it seems to be a summary: remove it"
+            )
+
+
+def _rows(source: list[str], separator: str, strict: bool) -> Iterator[_Row]:
+    lines = ((line.strip() if separator == " " else line) + "\n" for line in source)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     try:
         for row in reader:
@@ -82,9 +108,9 @@ def _rows(source: io.StringIO, separator: str, strict: bool) -> Iterator[_Row]:
             raise ExactShapError(f"line {reader.line_num} has a stray or unclosed quote ({error})") from error
 
 
-def _separator(source: io.StringIO) -> str:
+def _separator(source: list[str]) -> str:
     """The one that splits the most rows into the same number of cells. Spaces come last."""
-    agreeing = {}
+    agreeing: dict[str, int] = {}
     for separator in _SEPARATORS + " ":
         width, count = _usual_width(list(islice(_rows(source, separator, strict=False), HEAD)))
         if width > 1 and not (separator == " " and agreeing):

@@ -11,7 +11,7 @@ from exactshap.circuit import Circuit
 from exactshap.errors import ExactShapError, brief, listing, require
 from exactshap.files import PathLike, read_bytes, read_text
 from exactshap.rows import Naming, Table, arrow_column, distinct, match, unnamed
-from exactshap.tables.cells import interpret
+from exactshap.tables.cells import has_text, interpret
 from exactshap.tables.layout import folded, split
 
 
@@ -38,13 +38,14 @@ def read_table(
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise ExactShapError(f"{path} is a workbook or an archive: save the table as CSV")
     text = None if start == b"PAR1" else read_text(path)
-    features = model.features if model is not None else None
+    features, domains = (None, None) if model is None else (model.features, model.domains)
     try:
         found: list[str] | None
         if text is None:
             found, columns = _parquet(path)
         else:
-            grid = split(text, separator, header, names, features)
+            plain_numbers = decimal != "," and not any(map(has_text, domains or ()))
+            grid = split(text, separator, header, names, features, plain_numbers)
             found, columns = grid.header, list(grid.cells.T)
         places, naming = _places(found, len(columns), names, [drop] if isinstance(drop, str | int) else drop)
         if features is not None:
@@ -52,7 +53,7 @@ def read_table(
         distinct([name for name, _ in places], "the table")
         chosen = {name: columns[place] for name, place in places}
         if text is not None:
-            chosen = interpret(chosen, model.domains if model is not None else None, grid, decimal)
+            chosen = interpret(chosen, domains, grid, decimal)
     except ExactShapError as error:
         raise type(error)(f"{path}: {error}") from error
     return Table(chosen, naming, len(columns[0]) if columns else 0, single=False)

@@ -86,6 +86,12 @@ def test_floats_come_back_exactly(read, numbers, mark):
     assert read(text.replace(".", mark))["a"] == numbers
 
 
+@given(st.lists(st.floats(-1e15, 1e15), min_size=1), st.sampled_from([",", " ", "\t", ", "]))
+def test_a_table_of_plain_numbers(read, numbers, separator):
+    text = f"Title\n\na{separator}b\n" + "".join(f"{number!r}{separator}7\n\n" for number in numbers)
+    assert read(text) == {"a": numbers, "b": [7] * len(numbers)}
+
+
 def test_large_integers_stay_exact(read):
     assert read(f"a\n{2**53 + 1}\n") == {"a": [2**53 + 1]}
 
@@ -127,7 +133,10 @@ def test_files_without_a_header(read):
         ("a,b\n1,2,3\n4,5,6", {}, "line"),
         ('a,b\n"1,2\n3,4', {}, "quote"),
         ("a,a\n1,2", {}, "'a' more than once"),
-        (CLEAN + "Total,2,\n", {"model": MODEL}, "line 5 has 'Total' for 'net size'"),
+        (CLEAN + "many,1,\n", {"model": MODEL}, "line 5 has 'many' for 'net size'"),
+        (CLEAN + "no,1,\n", {"model": MODEL}, "line 5 has 'no' for 'net size'"),
+        ("id,a\n1,2\n2,3\nTotal,5", {"drop": "id"}, "line 4 starts with 'Total'"),
+        ("a\n1", {"model": model_of({"x0": NUMBER})}, "inputs have no names"),
         (CLEAN.replace("town", "city"), {"model": MODEL}, "lacks the model's feature 'town'"),
         ("1,0\n2,1", {"model": MODEL}, "2 unnamed columns for 3 features"),
         ("A,a \n1,2", {"model": model_of({"a": NUMBER}), "drop": "b"}, "no column 'b' to drop"),
@@ -179,4 +188,6 @@ def test_public_tables(data):
         options = {"skipinitialspace": True, "na_values": "?", "float_precision": "round_trip"}
         expected = pd.read_csv(data / "tables" / name, header=None if header is False else 0, **options)
         found = pd.DataFrame(read_table(data / "tables" / name, header=header).columns)
-        pd.testing.assert_frame_equal(found.set_axis(expected.columns, axis=1), expected)
+        pd.testing.assert_frame_equal(
+            found.set_axis(expected.columns, axis=1), expected, check_dtype=False, check_exact=True
+        )

@@ -19,7 +19,14 @@ from exactshap.models.fitted.outputs import Output
 # Objectives by how a base score becomes a margin. For the first group, the margin is also the prediction.
 _DIRECT = {
     *("reg:linear", "reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"),
-    *("reg:absoluteerror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
+    *(
+        "reg:absoluteerror",
+        "reg:quantileerror",
+        "reg:expectileerror",
+        "rank:pairwise",
+        "rank:ndcg",
+        "rank:map",
+    ),
 }
 _UNCHANGED = {"binary:logitraw", "binary:hinge", "multi:softmax", "multi:softprob"}
 _LOGIT = {"binary:logistic", "reg:logistic"}
@@ -79,7 +86,12 @@ def _output(objective: str, count: int, output: int | None) -> Output:
         )
     if objective.startswith("multi:") or (objective.startswith("binary:") and count == 1):
         return outputs.of_margins(range(max(count, 2)), count, output)
-    return outputs.of_targets("prediction" if objective in _DIRECT else "raw margin", count, output)
+    # Several quantiles may be sorted before they are predicted, and each expectile builds on the one before.
+    direct = objective in _DIRECT and not (objective == "reg:quantileerror" and count > 1)
+    chosen = outputs.of_targets("prediction" if direct else "raw margin", count, output)
+    if objective == "reg:expectileerror" and chosen.column:
+        raise ExactShapError("only the first of several expectiles is a sum of trees: fit each on its own")
+    return chosen
 
 
 def _base(text: str, objective: str, column: int) -> float:
@@ -170,8 +182,8 @@ def _levels(encoding: Any, version: Sequence[int]) -> tuple[Any, ...]:
     if "offsets" not in encoding:
         return tuple(values.tolist())
     text = values.astype(np.uint8).tobytes()
-    if not text.isascii() and tuple(version[:2]) < (3, 3):
+    if not text.isascii() and tuple(version[:2]) < (3, 4):
         raise ExactShapError(
-            "XGBoost before 3.3 garbles categories that are not ASCII: rename them, or upgrade it and refit"
+            "XGBoost before 3.4 garbles categories that are not ASCII: rename them, or upgrade it and refit"
         )
     return tuple(text[start:end].decode() for start, end in pairwise(encoding["offsets"]))

@@ -49,7 +49,7 @@ def classes(y, count):
 
 
 def neighbours(points):
-    """Each point, the float32 numbers around it and the ties between them, each with its float64 neighbours."""
+    """Each point, the float32 numbers around it and the ties between them, with float64 neighbours."""
     near = np.asarray(points, dtype=np.float32)
     around = [np.nextafter(near, np.float32(side)).astype(float) for side in (-np.inf, np.inf)]
     centres = np.concatenate([points, near, *around, *((near + side) / 2 for side in around)])
@@ -57,7 +57,7 @@ def neighbours(points):
 
 
 def awkward(circuit, x, extra=()):
-    """Training rows, each with one value moved to a threshold's side, to zero, to NaN or to an extra value."""
+    """Training rows, each with one value moved beside a threshold, to zero, to NaN or to an extra value."""
     rng = np.random.default_rng(1)
     blocks = [x]
     for j, domain in enumerate(circuit.domains):

@@ -11,6 +11,7 @@ from tests.models.fitted.probes import awkward, check, classes, coded, frame, nu
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FEW = {"n_estimators": 5, "max_depth": 4, "n_jobs": 1}
+RELEASE = tuple(map(int, xgb.__version__.split(".")[:2]))
 FLOAT32 = 3e-6  # XGBoost adds up its leaves in float32
 
 
@@ -177,7 +178,7 @@ def test_category_codes(missing, tmp_path):
 def test_categories_beyond_ascii_are_right_or_refused():
     x = pd.DataFrame({"town": pd.Categorical(["éa", "ñb", "cd"] * 9, categories=["éa", "ñb", "cd"])})
     model = xgb.XGBRegressor(enable_categorical=True, **FEW).fit(x, [0, 1, 2] * 9)
-    if tuple(map(int, xgb.__version__.split(".")[:2])) < (3, 3):
+    if RELEASE < (3, 4):
         with pytest.raises(es.ExactShapError, match="not ASCII"):
             es.load(model)
     else:
@@ -198,6 +199,15 @@ def test_a_file_of_the_first_json_format():
         tree["default_left"] = [bool(flag) for flag in tree["default_left"]]
         del tree["categories_nodes"], tree["split_type"]
     check(es.load(document), margin(model), x, FLOAT32)
+
+
+@pytest.mark.skipif(RELEASE < (3, 4), reason="needs reg:expectileerror")
+def test_expectiles():
+    x, y = numbers()
+    model = xgb.XGBRegressor(objective="reg:expectileerror", expectile_alpha=[0.2, 0.8], **FEW).fit(x, y)
+    check(es.load(model, output=0), lambda rows: model.predict(rows)[:, 0], x, FLOAT32)
+    with pytest.raises(es.ExactShapError, match="only the first"):
+        es.load(model, output=1)
 
 
 def test_no_trees():
