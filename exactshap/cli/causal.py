@@ -18,8 +18,9 @@ from exactshap import causal as library
 from exactshap.causal.game import CONDITIONINGS
 from exactshap.causal.gaussian.scm import read_graph
 from exactshap.causal.inputs import read_names, read_order
-from exactshap.circuit import Builder, Numeric
+from exactshap.circuit import Builder, Categorical, Domain, Numeric
 from exactshap.cli import options, specs
+from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import emit
 from exactshap.errors import ExactShapError, brief
@@ -37,15 +38,22 @@ class CausalInputs(Inputs):
     confounded: str | None = None
     dag: str | None = None
     network: str | None = None
+    discrete: bool | None = None
+    pseudocount: str | None = None
+    codes: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.network is not None:
-            self._refuse("--network", "order", "dag", "confounded")
+            self._refuse("--network", "order", "dag", "confounded", "discrete", "pseudocount")
         elif self.data is None or (self.order is None and self.dag is None):
             raise ExactShapError("give the causal model: --data with --order or --dag, or a --network file")
         elif self.dag is not None:
             self._refuse("--dag", "order", "confounded")
+        else:
+            self._refuse("--order", "discrete")
+        if self.network is None and not self.discrete:
+            self._refuse("a Gaussian model: add --discrete", "pseudocount", "codes")
 
     @cached_property
     def predictor(self) -> Any:
@@ -63,9 +71,24 @@ class CausalInputs(Inputs):
 
     @cached_property
     def causes(self) -> library.CausalModel:
+        causes = self._uncoded()
+        if self.codes is None:
+            return causes
+        if not isinstance(causes, library.BayesianNetwork):
+            raise ExactShapError("--codes numbers the states of a discrete network, but this one is Gaussian")
+        codes = specs.typed(specs.text_of(self.codes)[0], "--codes")
+        if not isinstance(codes, dict) and self.codes.lower() != "order":
+            raise ExactShapError(
+                f"--codes takes 'order' or pairs such as no=0,yes=1, not {brief(self.codes)}"
+            )
+        return causes.coded(codes)
+
+    def _uncoded(self) -> library.CausalModel:
         if self.network is not None:
             return library.load(self.network)
         table = self.table(str(self.data))
+        if self.discrete:
+            return library.BayesianNetwork.from_data(table, self._edges, pseudocount=self.pseudocount or 0)
         if self.dag is not None:
             return library.LinearSCM.from_data(table, self._edges)
         return library.ChainGraph.from_data(table, self._components, _flags(self.confounded))
@@ -74,8 +97,19 @@ class CausalInputs(Inputs):
     def model(self) -> es.Circuit:
         """A stand-in that tells the readers of tables and entities which features they need."""
         names = self._players()
-        builder = Builder(names, [Numeric(np.zeros(0), missing=True)] * len(names))
+        builder = Builder(names, [self._domain(name) for name in names])
         return builder.build(builder.zero)
+
+    def _domain(self, name: str) -> Domain:
+        """A network's states, or the categories that a network is fitted to, or else numbers."""
+        if self.network is not None and isinstance(self.causes, library.BayesianNetwork):
+            return Categorical((*self.causes.states[name], *self.causes.states[name].aliases), unseen=True)
+        if not self.discrete:
+            return Numeric(np.zeros(0), missing=True)
+        circuit = self.predictor
+        known = isinstance(circuit, es.Circuit) and name in circuit.features
+        domain = circuit.domains[circuit.features.index(name)] if known else None
+        return domain if isinstance(domain, Categorical) else Categorical((), unseen=True, missing=True)
 
     def _players(self) -> tuple[str, ...]:
         """A network's features, or else the model's and then any others of the order or the DAG."""
@@ -121,7 +155,7 @@ def _flags(text: str | None) -> bool | list[bool] | None:
     return flags[0] if len(flags) == 1 else flags
 
 
-@click.command()
+@click.command(context_settings=options.NEGATIVE_NUMBERS)
 @options.model_options
 @options.entity_options
 @options.table_options
@@ -129,14 +163,21 @@ def _flags(text: str | None) -> bool | list[bool] | None:
 @click.option("--confounded", metavar="FLAGS", help="yes or no for each component, or once for all.")
 @click.option("--dag", metavar="SPEC", help="The edges of a linear SCM to fit to --data: 'a>b,b>c'.")
 @click.option("--network", metavar="FILE", help="A saved causal model, in place of a fitted one.")
+@click.option("--discrete", is_flag=True, default=None, help="Fit a discrete network to --dag instead.")
+@click.option("--pseudocount", metavar="N", help="Added to every count in that fit.")
+@click.option("--codes", metavar="SPEC", help="Numbers for a network's states: no=0,yes=1, or 'order'.")
 @click.option("--conditioning", type=click.Choice(CONDITIONINGS, case_sensitive=False), default="causal")
 @click.option("--asymmetric", is_flag=True, help="Average only over orders in which causes come first.")
 @click.option("--split", is_flag=True, help="Show the direct and indirect parts, even if that is costly.")
 @click.option("--exact", is_flag=True, help="Compute in rationals.")
 @click.option("--samples", type=int, metavar="N", help="Draws for each coalition, without a closed form.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the draws.")
+@uncertainty_options
 @options.json_option
 def causal(
+    words: tuple[str, ...],
+    method: str,
+    time_limit: float | None,
     conditioning: str,
     asymmetric: bool,
     split: bool,
@@ -149,8 +190,21 @@ def causal(
     """Causal Shapley values, with their direct and indirect parts.
 
     MODEL is a model's file, or a linear model's coefficients, such as a=2,b=-0.5.
+
+    With --box, --radius or --confidence, QUESTION is `intervals [FEATURE]...` (the default),
+    `rank [magnitude]`, `reaches FEATURE THRESHOLD`, `ambiguous FEATURE`, `irrelevant FEATURE` or
+    `dominates A B`.
     """
+    if unknown := [word for word in words if word.startswith("--")]:
+        raise click.NoSuchOption(unknown[0])
     inputs = CausalInputs(**given)
+    if words or (inputs.box, inputs.radius, inputs.confidence) != (None,) * 3:
+        if split or samples is not None:
+            raise ExactShapError("--split and --samples are for one causal model, not for intervals on it")
+        settings = {"conditioning": conditioning, "asymmetric": asymmetric, "time_limit": time_limit}
+        return answer(inputs, words, as_json, method=method, **settings)
+    if time_limit is not None or method != "auto":
+        raise ExactShapError("--method and --time-limit need --box, --radius or --confidence")
     result = library.shap_values(
         inputs.predictor, inputs.entities(), inputs.causes, conditioning, asymmetric, exact, samples, seed
     )

@@ -1,4 +1,4 @@
-"""Gates at given inputs, in any of the causal number systems. Inputs are an array of inputs × lanes."""
+"""What `Game.values` does not cover: the worths of given coalitions, and numbers that are formulas."""
 
 from __future__ import annotations
 
@@ -6,24 +6,50 @@ from itertools import pairwise
 
 import numpy as np
 
-from exactshap.causal.networks.slides import Slides
+from exactshap.causal.networks.inference import Piece
+from exactshap.causal.networks.slides import Pool, Slides
 from exactshap.causal.numbers import Arithmetic
 from exactshap.errors import LimitError
-from exactshap.gates.arithmetic import Lanes
+from exactshap.gates.arithmetic import Floats, Lanes, Residues, gauss_lanes
 from exactshap.gates.layout import Gates, heaviest_product
 from exactshap.gates.passes import integrate
 
 MAX_SYMBOLIC_TERMS = 20_000
 
 
-def outputs(gates: Gates, inputs: np.ndarray, arithmetic: Arithmetic) -> np.ndarray:
-    """The output in each lane."""
-    if arithmetic.exact:
-        return _forward(gates, inputs, arithmetic)[-1]
-    zeros, ones = np.zeros(inputs.shape[1]), np.ones(inputs.shape[1])
-    lanes = Lanes(zeros, ones, ones, np.arange(len(ones), dtype=np.int32), zeros, zeros, zeros)
-    own = np.arange(gates.inputs, dtype=np.int32)
-    return integrate(gates, np.ascontiguousarray(inputs), own, own, lanes)[0]
+class Evaluator:
+    """A piece's output when each input is 0, 1 or its own `entry`, all of which are places in the pool."""
+
+    def __init__(self, piece: Piece, entry: np.ndarray, pool: Pool, arithmetic: Arithmetic) -> None:
+        self._gates, self._arithmetic = piece.gates, arithmetic
+        self._system: Floats | Residues | None = None
+        if is_symbolic(arithmetic):
+            self._symbols = arithmetic.array(pool.numbers)
+        elif arithmetic.exact:
+            ones = np.ones_like(entry)
+            hull = Slides(piece.gates, piece.node, ones, -ones, np.stack([entry, entry], axis=1))
+            self._system = hull.game(pool, 0).grid.residues()
+        else:
+            self._system = Floats(pool.rationals)
+        self.cost = piece.gates.inputs * self._system.table.shape[1] if self._system else piece.gates.slots
+        """The numbers held for each lane."""
+
+    def __call__(self, places: np.ndarray) -> np.ndarray:
+        """From inputs × lanes."""
+        gates, system, count = self._gates, self._system, places.shape[1]
+        if system is None:
+            return _forward(gates, self._symbols[places], self._arithmetic)[-1]
+        table, own = system.table[places].reshape(gates.inputs, -1), np.arange(gates.inputs, dtype=np.int32)
+        each = system.lanes(0) if self._arithmetic.exact else gauss_lanes(0)
+        lanes = Lanes(*(np.tile(field, count) for field in each))
+        totals = integrate(
+            gates, table, own, own, lanes._replace(column=np.arange(len(lanes.t), dtype=np.int32))
+        )
+        return self._arithmetic.array(system.read(totals.reshape(count, -1)))
+
+
+def is_symbolic(arithmetic: Arithmetic) -> bool:
+    return arithmetic.name == "symbols"
 
 
 def symbolic_values(
@@ -58,7 +84,7 @@ def _forward(gates: Gates, inputs: np.ndarray, arithmetic: Arithmetic) -> np.nda
 
 
 def _check_size(lanes: np.ndarray) -> None:
-    if hasattr(lanes[0], "top") and max(len(number.top) for number in lanes) > MAX_SYMBOLIC_TERMS:
+    if max(len(number.top) for number in lanes) > MAX_SYMBOLIC_TERMS:
         raise LimitError(
             f"these formulas have more than {MAX_SYMBOLIC_TERMS:,} terms: give numbers for some symbols"
         )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactshap.causal.game import Game, Options, slices
-from exactshap.causal.networks.evaluation import outputs, symbolic_values
+from exactshap.causal.networks.evaluation import Evaluator, is_symbolic, symbolic_values
 from exactshap.causal.networks.inference import Inference, Piece
 from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.causal.networks.slides import Entries
@@ -21,7 +21,7 @@ from exactshap.deadline import Progress
 from exactshap.errors import ExactShapError, LimitError, listing
 from exactshap.rows import Table
 
-MAX_WORK = {"floats": 1 << 33, "exact rationals": 1 << 26, "symbols": 1 << 22}
+MAX_WORK = {"floats": 1 << 33, "exact rationals": 1 << 29, "symbols": 1 << 22}
 """The most multiplications for each row, where coalitions are gone through one by one."""
 
 _REMEDY = "symmetric causal and marginal values have no such limit"
@@ -59,6 +59,10 @@ class NetworkGame(Game):
         direct, indirect = self._integrate()
         return self.report(self.variant(asymmetric), direct + indirect, lambda: direct)
 
+    def entity_columns(self) -> list[np.ndarray]:
+        states = self.inference.network.states.values()
+        return [np.array(own, dtype=object)[at] for own, at in zip(states, self.states.T, strict=True)]
+
     def base_value(self) -> np.ndarray:
         return super().base_value() if self._base is None else self._base
 
@@ -68,7 +72,7 @@ class NetworkGame(Game):
         kept, which = _distinct_rows(self.states[:, inference.relevant])
         entries = self.entries
         parts, self._base = arithmetic.zeros(players, len(kept)), arithmetic.zeros(1)
-        numbers = arithmetic.array(entries.pool.numbers) if arithmetic.name == "symbols" else None
+        numbers = arithmetic.array(entries.pool.numbers) if is_symbolic(arithmetic) else None
         with Progress("Inference") as progress:
             pieces = inference.pieces("marginal" if self.options.conditioning == "marginal" else "split")
             for count, piece in enumerate(pieces, 1):
@@ -150,8 +154,8 @@ class _Mean:
         inference = Inference(game.inference.network, predictor, True) if self._observing else game.inference
         self.piece: Piece = inference.whole("causal")
         self._relevant, entries = inference.relevant, Entries(inference) if self._observing else game.entries
-        self._numbers = game.arithmetic.array(entries.pool.numbers)
         self._entry = entries.ends[self.piece.entry, :1]
+        self._evaluate = Evaluator(self.piece, self._entry[:, 0], entries.pool, game.arithmetic)
 
     def at(self, setting: np.ndarray, showing: np.ndarray) -> np.ndarray:
         """Coalitions × rows."""
@@ -163,10 +167,10 @@ class _Mean:
         for row, entity in enumerate(self._game.states):
             at_state, at_entity, delta = (flags[:, None] for flags in piece.readings(entity))
             when_set = delta * (self._entry if self._observing else 1)
-            for part in slices(len(kept), piece.gates.slots if arithmetic.exact else piece.gates.inputs):
+            for part in slices(len(kept), self._evaluate.cost):
                 places = np.where(setting[piece.node, part], when_set, self._entry)
                 places *= np.where(showing[piece.node, part], at_entity, at_state)
-                means[part, row] = outputs(piece.gates, self._numbers[places], arithmetic)
+                means[part, row] = self._evaluate(places)
         return means[which]
 
 

@@ -18,7 +18,7 @@ from exactshap.causal.networks.tables import States, condition, distinct_values,
 from exactshap.causal.numbers import nearest_floats
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Predictor, columns_of
-from exactshap.circuit.domains import as_label
+from exactshap.circuit.domains import all_words, as_label
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import as_fraction
 from exactshap.report import plain
@@ -155,7 +155,8 @@ class BayesianNetwork(CausalModel):
         """A copy with numbers for states, for a model that was fitted on numbers.
 
         By default a node's states become 0, 1, … in their order, unless they are numbers already. `codes`
-        maps a state to its number, such as {"no": 0, "yes": 1}, or a node to such a mapping.
+        maps a state to its number, such as {"no": 0, "yes": 1}, or a node to such a mapping. An entity may
+        still name a state by its word.
         """
         other = copy.copy(self)
         other.states = {}
@@ -169,7 +170,7 @@ class BayesianNetwork(CausalModel):
                 if missing := [state for state in states if state not in own]:
                     raise ExactShapError(f"the codes lack the state {listing(missing)} of {name!r}")
                 numbers = [own[state] for state in states]
-            other.states[name] = States.of(name, numbers)
+            other.states[name] = States.of(name, numbers, states if all_words(states) else states.aliases)
         return other
 
     def sample(self, size: int, rng: Any = None) -> pd.DataFrame:

@@ -26,10 +26,12 @@ class States(tuple[Any, ...]):
     """A node's states. A value matches the state that it equals, or else one that spells the same number."""
 
     name: str
+    aliases: tuple[str, ...]
     _places: dict[Any, int]
 
     @classmethod
-    def of(cls, name: str, given: Any) -> States:
+    def of(cls, name: str, given: Any, aliases: Sequence[str] = ()) -> States:
+        """`aliases` are other names for the same states, in the same order."""
         listed = as_list(given)
         if not listed or any(np.ndim(s) or isinstance(s, Mapping | Set) or is_missing(s) for s in listed):
             raise ExactShapError(
@@ -38,7 +40,8 @@ class States(tuple[Any, ...]):
         states = cls(state.item() if isinstance(state, np.generic) else state for state in listed)
         if len(set(states)) < len(states):
             raise ExactShapError(f"{name!r} has a state twice: {listing(states)}")
-        spelled = {as_label(state): k for k, state in enumerate(states)}
+        spelled = {as_label(state): k for names in (aliases, states) for k, state in enumerate(names)}
+        states.aliases = tuple(aliases)
         states.name, states._places = name, spelled | {state: k for k, state in enumerate(states)}
         return states
 
@@ -62,7 +65,7 @@ class States(tuple[Any, ...]):
         if not all(isinstance(label, Fraction) for label in labels):
             raise ExactShapError(
                 f"the model reads {self.name!r} as a number, but its states are {listing(self)}:"
-                " give them numbers with the network's coded()"
+                " number them with the network's coded(), or with --codes"
             )
         return labels
 

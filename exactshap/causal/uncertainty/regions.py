@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, TypeVar
@@ -119,7 +120,7 @@ def edge_intervals(intervals: Any, scm: LinearSCM) -> dict[Edge, Ends]:
     """From keys that are (cause, effect) or "cause -> effect"."""
 
     def read(key: Any, given: Any) -> tuple[Edge, Ends]:
-        names = [name.strip() for name in key.replace("→", "->").split("->")] if isinstance(key, str) else key
+        names = [name.strip() for name in re.split("-*>|→", key)] if isinstance(key, str) else key
         if not isinstance(names, list | tuple) or len(names) != 2:
             raise ExactShapError(f"an edge is (cause, effect) or 'cause -> effect', not {brief(key)}")
         if (edge := (str(names[0]), str(names[1]))) not in scm.edges:
@@ -158,7 +159,7 @@ def _entry(key: Any, network: BayesianNetwork) -> tuple[str, Any, dict[str, Any]
         if len(parents) == len(key) - 2:
             return key[0], key[1], dict(zip(parents, key[2:], strict=True))
     elif isinstance(key, str):
-        head, _, tail = key.partition("|")
+        head, _, tail = re.sub(r"^\s*P\((.*)\)\s*$", r"\1", key).partition("|")
         pairs = [item.partition("=") for item in (head, *filter(str.strip, tail.split(",")))]
         (name, state), *given = [(n.strip(), value.strip() if mark else 1) for n, mark, value in pairs]
         distinct([parent for parent, _ in given], f"the entry {brief(key)}")
