@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from exactshap.circuit import Binary, Builder, Categorical, Circuit, Domain, Numeric
@@ -46,7 +46,11 @@ DOMAINS: dict[str, Domain] = {
     "categorical": Categorical(LEVELS),
 }
 
+_BITS, _THIRDS = st.integers(0, 1), st.integers(0, 2)
+
 _Step = tuple[Any, ...]
+_Interval = tuple[Fraction, Fraction]
+_Features = tuple[tuple[str, str], ...]  # each name with its kind
 
 
 def _fractions(largest: int, denominators: Sequence[int]) -> list[Fraction]:
@@ -54,16 +58,28 @@ def _fractions(largest: int, denominators: Sequence[int]) -> list[Fraction]:
     return list(dict.fromkeys(Fraction(k, d) for d in denominators for k in range(largest * d + 1)))
 
 
+_SIMPLE = _fractions(1, [1, 2])
+_PROBABILITIES = _fractions(1, [1, 2, 3, 4, 5, 10])
+
+
 @cache
 def probabilities() -> st.SearchStrategy[Fraction]:
-    """Exact probabilities. About a third are 0, 1 or 1/2, and the rest have denominators up to 10."""
-    return st.sampled_from(_fractions(1, [1, 2]) * 5 + _fractions(1, range(1, 11)))
+    """Exact probabilities. A third are 0, 1 or 1/2, and the rest have denominators up to 10."""
+    return st.sampled_from(_SIMPLE + _PROBABILITIES)
 
 
 @cache
-def intervals() -> st.SearchStrategy[tuple[Fraction, Fraction]]:
+def _intervals() -> list[_Interval]:
+    """Simplest first, from the whole of [0, 1]. The simplest ones and the points are listed again."""
+    pairs = [(min(p, q), max(p, q)) for j, p in enumerate(_PROBABILITIES) for q in _PROBABILITIES[: j + 1]]
+    pairs.insert(0, pairs.pop(1))
+    return pairs + pairs[:6] * 2 + [(p, p) for p in _PROBABILITIES]
+
+
+@cache
+def intervals() -> st.SearchStrategy[_Interval]:
     """Pairs of probabilities `(low, high)`, which may be equal."""
-    return st.tuples(probabilities(), probabilities()).map(lambda ends: (min(ends), max(ends)))
+    return st.sampled_from(_intervals())
 
 
 @cache
@@ -88,23 +104,27 @@ def trees(
     """
     leaves = st.sampled_from([0, 1]) if boolean else numbers()
 
-    @st.composite
-    def subtree(draw: st.DrawFn, features: dict[str, str], depth: int, high: bool = False) -> Any:
-        # Every node starts with the same draw, so that a subtree can shrink into its parent's place.
-        splits = draw(st.integers(0, 2)) or not depth
-        if not splits or depth >= max_depth or not features:
-            return 1 - draw(leaves) if high else draw(leaves)  # the simplest split is not constant
-        name = draw(st.sampled_from(list(features)))
-        if features[name] == "categorical":
-            branches = {level: draw(subtree(features, depth + 1, level == LEVELS[-1])) for level in LEVELS}
-            return {"feature": name, "branches": branches}
-        test = {"threshold": draw(st.sampled_from(THRESHOLDS))} if features[name] == "numeric" else {}
-        sides = {side: draw(subtree(features, depth + 1, side == "high")) for side in ("low", "high")}
-        return {"feature": name, **test, **sides}
+    @cache
+    def over(features: _Features) -> st.SearchStrategy[Circuit]:
+        @cache
+        @st.composite
+        def subtree(draw: st.DrawFn, depth: int, high: bool) -> Any:
+            # Every node starts with the same draw, so that a subtree can shrink into its parent's place.
+            splits = draw(_THIRDS) or not depth
+            if not splits or depth >= max_depth or not features:
+                return 1 - draw(leaves) if high else draw(leaves)  # the simplest split is not constant
+            name, kind = draw(tested)
+            if kind == "categorical":
+                branches = {level: draw(subtree(depth + 1, level == LEVELS[-1])) for level in LEVELS}
+                return {"feature": name, "branches": branches}
+            test = {"threshold": draw(st.sampled_from(THRESHOLDS))} if kind == "numeric" else {}
+            sides = {side: draw(subtree(depth + 1, side == "high")) for side in ("low", "high")}
+            return {"feature": name, **test, **sides}
 
-    return _features(min_features, max_features, kinds).flatmap(
-        lambda features: st.builds(from_tree, subtree(features, 0), st.just(list(features)))
-    )
+        tested = st.sampled_from(features) if features else st.nothing()
+        return st.builds(from_tree, subtree(0, False), st.just([name for name, _ in features]))
+
+    return _features(min_features, max_features, kinds).flatmap(over)
 
 
 def circuits(
@@ -119,15 +139,20 @@ def circuits(
 
     `kinds` is as for `trees`. With `boolean` there are no weighted sums, and the output is 0 or 1.
     """
-    operations = ["decision", "decision", "decision", "product", "not"] + ["sum", "sum"] * (not boolean)
+    operations = ["decision", "decision", "xor", "xor", "product", "product", "not"] + ["sum", "sum"] * (
+        not boolean
+    )
     choice = st.integers(0, max(max_steps, max_features, 13))
     plan = st.tuples(st.sampled_from(operations), choice, choice, choice, numbers(), numbers())
     # One list would usually be too short.
     half = st.lists(plan, min_size=1, max_size=max(max_steps // 2, 1))
     plans = st.tuples(half, st.lists(plan, max_size=max_steps // 2)).map(lambda pair: pair[0] + pair[1])
-    return _features(min_features, max_features, kinds).flatmap(
-        lambda features: st.builds(from_steps, st.just(features), plans.map(lambda p: _steps(features, p)))
-    )
+
+    @cache
+    def over(features: _Features) -> st.SearchStrategy[Circuit]:
+        return st.builds(from_steps, st.just(dict(features)), plans.map(partial(_steps, dict(features))))
+
+    return _features(min_features, max_features, kinds).flatmap(over)
 
 
 def models(**options: Any) -> st.SearchStrategy[Circuit]:
@@ -184,7 +209,9 @@ def _steps(features: dict[str, str], plans: list[_Step]) -> list[_Step]:
         last = len(scopes) - 1
         other = first % last
         unused = [name for name in names if name not in scopes[last]]
-        if names and (operation == "decision" or not steps):
+        if names and (operation in ("decision", "xor") or not steps):
+            if operation == "xor":  # makes scores that change sign
+                other = add(("not", last), scopes[last])
             options = names if second % 3 == 2 else unused or names
             decide(options[second // 3 % len(options)], other, last, third)
         elif operation == "sum":
@@ -208,27 +235,29 @@ def _union(scopes: list[set[str]], nodes: list[int]) -> set[str]:
     return set().union(*(scopes[node] for node in nodes))
 
 
-def _features(least: int, most: int, kinds: Sequence[str]) -> st.SearchStrategy[dict[str, str]]:
+def _features(least: int, most: int, kinds: Sequence[str]) -> st.SearchStrategy[_Features]:
     if isinstance(kinds, str) or not kinds or not set(kinds) <= set(DOMAINS):
         raise ExactShapError(f"kinds must be a list among {listing(DOMAINS)}, not {brief(kinds)}")
     if not 0 <= least <= most:
         raise ExactShapError(f"min_features is {least}, but must lie between 0 and max_features, {most}")
-    counts = [
-        count for count in range(least, most + 1) for _ in range(count - least + 1)
-    ]  # larger more often
+    # Larger counts come more often.
+    counts = [count for count in range(least, most + 1) for _ in range(count - least + 1)]
     return st.tuples(st.sampled_from(counts), *[st.sampled_from(list(kinds))] * most).map(
-        lambda drawn: {f"x{j}": kind for j, kind in enumerate(drawn[1 : drawn[0] + 1])}
+        lambda drawn: tuple((f"x{j}", kind) for j, kind in enumerate(drawn[1 : drawn[0] + 1]))
     )
 
 
 def entities(model: Any) -> st.SearchStrategy[dict[str, Any]]:
     """Entities for any model, with values in every cell that it tells apart, and on its thresholds."""
-    return _each(model, lambda domain: st.sampled_from(_values(domain)))
+    circuit = load(model)
+    # Spare draws keep those that follow in place when the model shrinks by a feature.
+    return _each(circuit.features, [*map(_values, circuit.domains), *[_BITS] * (-len(circuit.domains) % 6)])
 
 
 def products(model: Any) -> st.SearchStrategy[Product]:
     """Product distributions for any model. Some values have probability 0."""
-    return st.builds(Product, _each(model, _marginals))
+    circuit = load(model)
+    return _each(circuit.features, [*map(_marginals, circuit.domains)]).map(Product)
 
 
 def boxes(model: Any) -> st.SearchStrategy[Box]:
@@ -236,13 +265,20 @@ def boxes(model: Any) -> st.SearchStrategy[Box]:
     circuit = load(model)
     if not _is_binary(circuit):
         raise ExactShapError("a box needs a model whose features are all binary: use `drifts`")
+    return _box(circuit.features)
 
-    def resolve(drawn: tuple[Any, dict[str, Any]]) -> dict[str, Any]:
-        shared, choices = drawn
-        return {name: own if differs else shared for name, (differs, own) in choices.items()}
 
-    choice = st.tuples(st.integers(0, 2), intervals())
-    return st.builds(Box, st.tuples(intervals(), _each(circuit, lambda _: choice)).map(resolve))
+@st.composite
+def _box(draw: st.DrawFn, features: Sequence[str]) -> Box:
+    drawn: list[_Interval] = []
+    for _ in features:
+        drawn.append(draw(_interval_or_repeat()) or (drawn[-1] if drawn else _intervals()[0]))
+    return Box(dict(zip(features, drawn, strict=True)))
+
+
+@cache
+def _interval_or_repeat() -> st.SearchStrategy[_Interval | None]:
+    return st.sampled_from([*_intervals(), *[None] * 50])
 
 
 def drifts(model: Any) -> st.SearchStrategy[Drift]:
@@ -266,29 +302,25 @@ def cases(
     return models.flatmap(around)
 
 
+@st.composite
 def _each(
-    model: Any, strategy: Callable[[Domain], st.SearchStrategy[Any]]
-) -> st.SearchStrategy[dict[str, Any]]:
-    """A draw for each feature. Spare draws keep later ones in place when a model shrinks by a feature."""
-    circuit = load(model)
-    domains = (*circuit.domains, *[Binary()] * (-len(circuit.domains) % 8))
-    return st.tuples(*map(strategy, domains)).map(
-        lambda drawn: dict(zip(circuit.features, drawn, strict=False))
-    )
+    draw: st.DrawFn, features: Sequence[str], parts: Sequence[st.SearchStrategy[Any]]
+) -> dict[str, Any]:
+    return dict(zip(features, [draw(part) for part in parts], strict=False))
 
 
 def _is_binary(circuit: Circuit) -> bool:
     return not any(domain.beyond_binary() for domain in circuit.domains)
 
 
-def _values(domain: Domain) -> list[Any]:
-    return domain.examples() if domain.beyond_binary() else [0, 1]
+def _values(domain: Domain) -> st.SearchStrategy[Any]:
+    return st.sampled_from(domain.examples()) if domain.beyond_binary() else _BITS
 
 
 def _marginals(domain: Domain) -> st.SearchStrategy[Any]:
     if not domain.beyond_binary():
         return probabilities()
-    values = _values(domain)
+    values = domain.examples()
 
     def shares(counts: tuple[int, ...]) -> dict[Any, Fraction]:
         counts = counts if any(counts) else (1, *counts[1:])
