@@ -128,7 +128,7 @@ class Encoding:
         ]
 
     def _verdict(self, answer: answers.Answer) -> Verdict:
-        """Ask the question as usual, starting from the first copy, of a solver that knows only this answer."""
+        """Ask the question as usual, from the first copy on, of a solver that knows only this answer."""
         family, points = copy.copy(self._family), [] if answer.true is None else self._points(answer.true)
         family.origin = points[0] if points else family.origin
         return self._asked.decide(family, _Replay(points, answer.final), Deadline(), *self._arguments)
@@ -139,7 +139,7 @@ class Encoding:
         low, high = (self._family.witness((end,) * count).to_dict() for end in (0, 1))
         answer = "no" if self.question == "dominates" else "yes"
         return [
-            f"Written by exactshap. Question: {self.question}, of SHAP scores over a region of distributions.",
+            f"Written by exactshap. Question: {self.question}, of SHAP scores over many distributions.",
             f"The answer is {answer} exactly when witnesses exist: ends of the features' ranges such that",
             *(
                 f"in copy {c}, {score} {relation} {to_text(self._threshold)}"
@@ -155,7 +155,7 @@ class Encoding:
 
 
 class _Replay(NamedTuple):
-    """A solver that offers only the given points, and takes another solver's word that there are no better."""
+    """A solver that offers only the given points, and takes another solver's word that none is better."""
 
     points: list[Point]
     final: bool

@@ -130,7 +130,7 @@ def test_a_constant_score(tmp_path):
 @pytest.mark.parametrize("k", [5, 6])
 def test_vertex_cover_in_every_format(problem, k, tmp_path):
     instance = reductions.vertex_cover(nx.petersen_graph(), k, problem)
-    encoding = es.encode(instance.model, instance.entity, instance.region, problem, *instance.arguments)
+    encoding = instance.export()
     for solve in ALL:
         verdict = solve(encoding, tmp_path)
         assert verdict is None if k == 5 else len(instance.decode(verdict)) == 6

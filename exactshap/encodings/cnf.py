@@ -59,7 +59,7 @@ class Clauses:
         return range(self.variables - count + 1, self.variables + 1)
 
     def _totalizer(self, groups: list[list[int]], levels: Sequence[int]) -> Iterator[Literals]:
-        """Make level j hold exactly when more than j groups have a literal that holds (Bailleux and Boufkhad)."""
+        """Level j holds exactly when more than j groups have a true literal (Bailleux and Boufkhad)."""
         yield from ((-level,) for level in levels[len(groups) :])
         counts: deque[Sequence[int]] = deque()
         for group in groups:
@@ -113,7 +113,7 @@ def _conjunction(result: int, literals: Sequence[int]) -> Iterator[Literals]:
 
 
 def _exclusive_groups(literals: Sequence[int], excluded: dict[int, set[int]]) -> list[list[int]]:
-    """A few groups, in each of which at most one literal can hold. Counting groups shortens proofs greatly."""
+    """A few groups, in each of which at most one literal can hold. Counting them shortens proofs."""
     left = {literal for literal in literals if literal in excluded}
     groups = [[literal] for literal in literals if literal not in left]
     while left:

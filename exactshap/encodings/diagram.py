@@ -38,17 +38,22 @@ class _Value(NamedTuple):
     first: int
 
 
+def count_reals(objective: Integral) -> int:
+    """An upper bound on the real variables."""
+    return (len(objective.gates.start) - 1) * (objective.degree // 2 + 1)
+
+
 def diagram(
     objective: Integral, program: Program, deadline: Deadline, shift: int = 0
 ) -> tuple[list[Row], Score]:
     """Rows over the program's choices from `shift` on, and over real variables that are added to it."""
-    gates, lanes = objective.gates, gauss_lanes(objective.degree)
-    nodes = len(lanes.t)
-    if (len(gates.start) - 1) * nodes > MAX_REALS:
+    if count_reals(objective) > MAX_REALS:
         raise LimitError(
             f"this score is too large to encode by terms, and its diagram takes more than {MAX_REALS:,} "
             "real variables: use method='branch'"
         )
+    gates, lanes = objective.gates, gauss_lanes(objective.degree)
+    nodes = len(lanes.t)
     start, left, right = gates.start.tolist(), gates.left.tolist(), gates.right.tolist()
     rows: list[Row] = []
     with np.errstate(all="ignore"):

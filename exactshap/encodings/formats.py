@@ -15,14 +15,15 @@ from typing import NamedTuple
 from exactshap.deadline import Deadline
 from exactshap.encodings.cnf import Clauses
 from exactshap.encodings.diagram import diagram
-from exactshap.encodings.linear import Row, binaries, budget_row, hard_rows
+from exactshap.encodings.linear import Row, binaries, budget_row, hard_rows, score
 from exactshap.encodings.program import Program
 from exactshap.encodings.terms import terms
 from exactshap.errors import LimitError
 from exactshap.objective.integral import Integral
 from exactshap.rationals import to_text
 
-_LP_SIZE = 2**20  # the greatest absolute sum of a row's weights in an LP file
+_WCNF_BITS = 62
+_LP_SIZE = 2**16  # the greatest absolute sum of a row's weights. A solver then sees a difference of 1.
 _WIDTH = 200  # Some readers limit the length of a line.
 
 
@@ -44,24 +45,30 @@ def cnf(demands: Sequence[Demand], header: Sequence[str]) -> str:
 
 
 def wcnf(demands: Sequence[Demand], header: Sequence[str]) -> str:
+    """MaxSAT readers take 63 bits at most. Longer weights are cut, and the exact budgets become hard."""
     program = _program(demands)
-    clauses = Clauses(program)
-    top = to_text(1 + sum(sum(budget.costs.values()) for budget in program.budgets))
-    hard, count = _joined(f"{top} {_clause(clause)}" for clause in clauses.hard())
-    soft, more = _joined(
-        f"{to_text(cost)} {-literal} 0"
-        for budget in program.budgets
-        for literal, cost in budget.costs.items()
-    )
-    limits = [
-        f"Copy {copy} has {len(budget.costs)} soft clauses, and a budget of {to_text(budget.limit)}."
-        for copy, budget in enumerate(program.budgets, 1)
-    ]
-    meaning = (
-        "Witnesses exist exactly when there is an optimum, and each copy's cost in it is within its budget."
-    )
-    comments = _comments("c", [*header, meaning, *limits])
-    return f"{comments}p wcnf {clauses.variables} {count + more} {top}\n{hard}{soft}"
+    clauses, budgets = Clauses(program), program.budgets
+    parts = [clauses.hard()]
+    if cut := max(sum(sum(budget.costs.values()) for budget in budgets).bit_length() - _WCNF_BITS, 0):
+        parts += map(clauses.within, budgets)
+        meaning = [
+            "The hard clauses are satisfiable exactly when witnesses exist.",
+            f"The soft clauses only favour a wide margin: their weights have lost their last {cut} bits.",
+        ]
+    else:
+        meaning = [
+            "Witnesses exist exactly when there is an optimum, and it keeps each copy within its budget.",
+            *(
+                f"Copy {copy} has {len(budget.costs)} soft clauses, and a budget of {to_text(budget.limit)}."
+                for copy, budget in enumerate(budgets, 1)
+            ),
+        ]
+    costs = [(cost >> cut, literal) for b in budgets for literal, cost in b.costs.items() if cost >> cut]
+    top = 1 + sum(cost for cost, _ in costs)
+    hard, count = _joined(f"{top} {_clause(clause)}" for part in parts for clause in part)
+    soft = "".join(f"{cost} {-literal} 0\n" for cost, literal in costs)
+    sizes = f"p wcnf {clauses.variables} {count + len(costs)} {top}\n"
+    return _comments("c", [*header, *meaning]) + sizes + hard + soft
 
 
 def opb(demands: Sequence[Demand], header: Sequence[str]) -> str:
@@ -88,21 +95,8 @@ def lp(demands: Sequence[Demand], header: Sequence[str]) -> str:
     reals: list[Row] = []
     goals, exact = [], True
     for copy, demand in enumerate(demands):
-        try:
-            _require(program, demand, copy)
-        except LimitError:
-            rows, (weights, offset, scale) = diagram(
-                demand.objective, program, Deadline(), _shift(demand, copy)
-            )
-            level = float(min(max((demand.threshold - offset) / scale, -2), 2))
-            goals.append(Row({v: _LP_SIZE * weight for v, weight in weights.items()}, _LP_SIZE * level))
-            reals, exact = reals + rows, False
-    for row in (budget_row(budget) for budget in program.budgets if budget.binds):
-        size = sum(map(abs, row.weights.values()))
-        if size > _LP_SIZE:
-            scaled = {v: _LP_SIZE * weight / size for v, weight in row.weights.items()}
-            row, exact = Row(scaled, _LP_SIZE * row.bound / size), False
-        goals.append(row)
+        goal, rows, whole = _linear(program, demand, copy)
+        goals, reals, exact = goals + goal, reals + rows, exact and whole
     meaning = [
         "The program is feasible exactly when witnesses exist. Its objective only favours a wide margin.",
         "Its numbers are exact."
@@ -134,6 +128,26 @@ WRITERS: dict[str, Callable[[Sequence[Demand], Sequence[str]], str]] = {
     "opb": opb,
     "lp": lp,
 }
+
+
+def _linear(program: Program, demand: Demand, copy: int) -> tuple[list[Row], list[Row], bool]:
+    """The row that states a demand, if it needs one, any rows of a diagram, and whether all are exact."""
+    rows: list[Row] = []
+    try:
+        _require(program, demand, copy)
+    except LimitError:
+        rows, rounded = diagram(demand.objective, program, Deadline(), _shift(demand, copy))
+        level = rounded.level(demand.threshold)
+    else:
+        budget = program.budgets[-1]
+        if not budget.binds:
+            return [], [], True
+        if sum(budget.costs.values()) <= _LP_SIZE:
+            return [budget_row(budget)], [], True
+        rounded = score(budget, Fraction(1))
+        level = rounded.level(Fraction(budget.top - budget.limit))
+    weights = {variable: _LP_SIZE * weight for variable, weight in rounded.weights.items()}
+    return [Row(weights, _LP_SIZE * level + demand.strict)], rows, False  # a tie must not pass as strict
 
 
 def _program(demands: Sequence[Demand]) -> Program:

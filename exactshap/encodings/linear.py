@@ -20,11 +20,16 @@ class Row(NamedTuple):
 
 
 class Score(NamedTuple):
-    """`offset` plus `scale` times a weighted sum of variables. The weights' absolute sum is at most about 1."""
+    """`offset` plus `scale` times a weighted sum of variables. The weights' absolute sum is 1."""
 
     weights: dict[int, float]
     offset: Fraction
     scale: Fraction
+
+    def level(self, value: Fraction) -> float:
+        """The weighted sum that gives a value, or ±2 if that is far out of reach."""
+        gap = value - self.offset
+        return float(gap / self.scale) if abs(gap) < 2 * self.scale else 2.0 if gap > 0 else -2.0
 
 
 def binaries(program: Program) -> list[int]:

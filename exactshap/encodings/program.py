@@ -16,9 +16,8 @@ from exactshap.deadline import Deadline
 from exactshap.encodings.terms import MAX_TERMS, Terms, too_large
 from exactshap.objective.paths import Count, Literals, watched
 
-_Step = tuple[
-    int, int, bool
-]  # an axis of a table, a level, and whether the count is to be that high or lower
+_Step = tuple[int, int, bool]  # a table's axis, a level, and whether the count reaches it
+_Part = tuple[list[_Step], int]
 
 
 class Budget(NamedTuple):
@@ -43,7 +42,7 @@ class _Table(NamedTuple):
     bounds: list[_Step]
     """What the counts must then satisfy."""
     otherwise: int
-    differences: list[tuple[list[_Step], int]]
+    parts: list[_Part]
     """The path's value is `otherwise`, plus, if its conditions hold, each weight whose steps all hold."""
 
 
@@ -66,10 +65,7 @@ class Program:
         Unless `graded`, sums that are well past `least` are no longer told apart, which saves weights.
         """
         tables = _reduce_tables(terms, least, graded, deadline)
-        if (
-            sum(len(tables[path.table, bool(path.conditions)].differences) for path in terms.paths)
-            > MAX_TERMS
-        ):
+        if sum(len(tables[path.table, bool(path.conditions)].parts) for path in terms.paths) > MAX_TERMS:
             raise too_large()
 
         def shifted(literals: Literals) -> Literals:
@@ -90,7 +86,7 @@ class Program:
                 conditions = ()
             counts = [Count(shifted(count.literals), count.offset) for count in path.counts]
             self.clauses += [(*_negated(conditions), bound) for bound in self._literals(counts, table.bounds)]
-            for steps, weight in watched(deadline, table.differences):
+            for steps, weight in watched(deadline, table.parts):
                 weights[(*conditions, *self._literals(counts, steps))] += weight
         self.budgets.append(self._budget(weights, least, deadline))
         return self.budgets[-1]
@@ -170,11 +166,13 @@ def _reduce(table: np.ndarray, conditional: bool, worst: int, best: int) -> _Tab
         table[tuple(slice(low, high + 1) for low, high in spans)], np.array(best, dtype=object)
     )
     table = table - np.array(otherwise, dtype=object)
-    # Differences start from the end where the values are smaller, so that they mostly add up and do not cancel.
-    rising = [
-        np.abs(table.take([0], axis)).sum() <= np.abs(table.take([-1], axis)).sum()
-        for axis in range(table.ndim)
-    ]
+    return _Table(True, required, bounds, otherwise, _differences(table, spans))
+
+
+def _differences(table: np.ndarray, spans: list[tuple[int, int]]) -> list[_Part]:
+    """Finite differences, from the end of each axis where the values are smaller, so that few cancel."""
+    sizes = np.abs(table)
+    rising = [sizes.take([0], axis).sum() <= sizes.take([-1], axis).sum() for axis in range(table.ndim)]
     for axis, rises in enumerate(rising):
         table = np.diff(table if rises else np.flip(table, axis), axis=axis, prepend=0)
 
@@ -182,9 +180,8 @@ def _reduce(table: np.ndarray, conditional: bool, worst: int, best: int) -> _Tab
         low, high = spans[axis]
         return (axis, low + taken, True) if rising[axis] else (axis, high + 1 - taken, False)
 
-    differences = [
+    return [
         ([step(axis, taken) for axis, taken in enumerate(index) if taken], weight)
         for index, weight in np.ndenumerate(table)
         if weight
     ]
-    return _Table(True, required, bounds, otherwise, differences)

@@ -88,8 +88,8 @@ def terms(objective: Integral, deadline: Deadline) -> Terms:
 
 def too_large() -> LimitError:
     return LimitError(
-        f"encoding this score takes more than {MAX_TERMS:,} terms, since its paths are too many, or long with "
-        "many distinct intervals: use method='branch', or give more features a single probability"
+        f"encoding this score takes more than {MAX_TERMS:,} terms, since its paths are too many, or long "
+        "with many distinct intervals: use method='branch', or give more features a single probability"
     )
 
 

@@ -39,7 +39,7 @@ class Count(NamedTuple):
 
 
 class Path(NamedTuple):
-    """Zero unless all the `conditions` hold, and then the entry at its `counts` in a table that paths share."""
+    """Zero unless all the `conditions` hold, and then the entry at its `counts` in a shared table."""
 
     conditions: Literals
     counts: tuple[Count, ...]

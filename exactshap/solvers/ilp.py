@@ -16,7 +16,7 @@ import highspy
 import numpy as np
 
 from exactshap.deadline import Deadline, Expired
-from exactshap.encodings.diagram import diagram
+from exactshap.encodings.diagram import count_reals, diagram
 from exactshap.encodings.linear import Row, Score, binaries, hard_rows, score
 from exactshap.encodings.program import Program
 from exactshap.encodings.terms import terms
@@ -31,6 +31,7 @@ TOLERANCE = 1e-6
 """How far HiGHS's bound is distrusted, as a share of the absolute sum of the objective's weights."""
 
 _SIZE = 2.0**16  # that absolute sum, as HiGHS sees it
+_FEW_CONJUNCTIONS = 500
 _STATUS = highspy.HighsModelStatus
 
 
@@ -63,11 +64,8 @@ class _Search:
     """One run of HiGHS. Unless `graded`, it stops once the goal is clearly met, or clearly out of reach."""
 
     def __init__(self, objective: Integral, goal: Goal, deadline: Deadline, graded: bool) -> None:
-        self._program = Program(objective.variables)
-        self._rows, self._score = _encode(objective, goal, self._program, deadline, graded)
-        self._level: float | None = None
-        if not graded and self._score.scale:
-            self._level = float(min(max((goal.threshold - self._score.offset) / self._score.scale, -2), 2))
+        self._program, self._rows, self._score = _encode(objective, goal, deadline, graded)
+        self._level = None if graded else self._score.level(goal.threshold)
         self.point: Point | None = None
         self.bound: Fraction | None = None
         self.infeasible = False
@@ -132,13 +130,18 @@ class _Search:
 
 
 def _encode(
-    objective: Integral, goal: Goal, program: Program, deadline: Deadline, graded: bool
-) -> tuple[list[Row], Score]:
+    objective: Integral, goal: Goal, deadline: Deadline, graded: bool
+) -> tuple[Program, list[Row], Score]:
+    """By terms, whose rows are exact, unless the diagram is much smaller."""
+    program, bare = Program(objective.variables), Program(objective.variables)
     try:
         sums = terms(objective, deadline).settled(deadline)
         budget = program.require(sums, sums.least(goal.threshold, goal.strict), deadline, graded=graded)
     except LimitError:
-        return diagram(objective, program, deadline)
+        return bare, *diagram(objective, bare, deadline)
     if not graded and not budget.binds:
         budget = budget._replace(costs={})  # any point that the rows allow will do
-    return list(watched(deadline, hard_rows(program))), score(budget, sums.unit)
+    if len(program.conjunctions) > max(2 * count_reals(objective), _FEW_CONJUNCTIONS):
+        with suppress(LimitError):
+            return bare, *diagram(objective, bare, deadline)
+    return program, list(watched(deadline, hard_rows(program))), score(budget, sums.unit)

@@ -61,6 +61,13 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
     return Finding(None)
 
 
+def leaves_only_clauses(objective: Integral, goal: Goal | None, deadline: Deadline) -> bool:
+    """Whether no budget on weights remains under this goal, or under the first goal of `maximize`."""
+    goal, sums = goal or Goal(better_end(objective)[1], strict=True), terms(objective, deadline)
+    program = Program(objective.variables)
+    return not program.require(sums, sums.least(goal.threshold, goal.strict), deadline).binds
+
+
 class _Spent(Exception):
     """A search has used up its turn."""
 
@@ -133,7 +140,7 @@ class _Search:
         self.finished = True
 
     def _consult(self, cores: _Cores, assumptions: list[int]) -> bool | None:
-        """Answer one of RC2's calls. Its cost so far is a lower bound, and any model may be the one wanted."""
+        """Answer one of RC2's calls. Its cost so far is a lower bound, and any model may meet the goal."""
         most = self._budget.top - cores.cost
         self._most = most if self._most is None else min(self._most, most)
         if most < self._least:
@@ -156,7 +163,7 @@ class _Search:
                 return answer
 
     def _examine(self, model: list[int]) -> list[int]:
-        """Keep a model that meets the goal. Gives a clause that it breaks and that all better ones satisfy."""
+        """Keep a model that meets the goal. Gives a clause that it breaks and all better ones satisfy."""
         holds = np.zeros(max(len(model), self._program.variables), dtype=bool)
         holds[: len(model)] = np.array(model) > 0
         paid = holds[np.abs(self._literals) - 1] == (self._literals > 0)

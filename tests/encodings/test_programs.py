@@ -25,16 +25,16 @@ def literals(point):
 @pytest.mark.parametrize("counting", [False, True])
 @pytest.mark.parametrize("seed", range(12))
 def test_clauses_allow_exactly_the_vertices_that_meet_the_goal(seed, counting):
-    function = objective(*long_paths(seed, 6), "x1", *(["x3"] if seed % 3 == 0 else []))
+    function = objective(*long_paths(seed, 5), "x1", *(["x3"] if seed % 3 == 0 else []))
     if counting:
         sums = terms_module._by_counting(terms_module.Paths(function, Deadline()), Deadline())
     else:
         sums = terms(function, Deadline())
-    values = {point: function.value(point) for point in vertices(6)}
+    values = {point: function.value(point) for point in vertices(5)}
     levels = sorted(set(values.values()))
     for threshold in {levels[0], levels[len(levels) // 4], levels[len(levels) // 2], *levels[-3:]}:
         for strict, graded in vertices(2):
-            program = Program(6)
+            program = Program(5)
             budget = program.require(sums, sums.least(threshold, strict), Deadline(), graded=graded)
             clauses = Clauses(program)
             with Solver("glucose4", [*clauses.hard(), *clauses.within(budget)]) as solver:

@@ -1,0 +1,131 @@
+"""The encoded methods past the reach of brute force, and at their limits."""
+
+import os
+import signal
+import threading
+import time
+from fractions import Fraction
+
+import networkx as nx
+import pytest
+
+import exactshap as es
+import reductions
+from exactshap.deadline import Deadline
+from exactshap.encodings import diagram, terms
+from exactshap.solvers import auto, branch, ilp, sat
+from exactshap.solvers import enumerate as enumeration
+from exactshap.solvers.protocol import Goal
+from tests.encodings.cases import dense, distinct_box, long_paths, objective, pairs
+
+HAIR = Fraction(1, 10**30)
+
+
+def assert_exact(method, function, best):
+    found = method.maximize(function, Deadline(60))
+    assert found.value == found.bound == function.value(found.point) == best
+    assert function.value(method.find(function, Goal(best), Deadline(60)).point) == best
+    for goal in (Goal(best, strict=True), Goal(best + HAIR)):
+        finding = method.find(function, goal, Deadline())
+        assert (finding.answer, finding.proved) == (False, True)
+
+
+def assert_close(function, best, width):
+    found = ilp.maximize(function, Deadline(60))
+    assert found.value <= best <= found.bound <= found.value + width
+    assert ilp.find(function, Goal(best - width), Deadline()).answer is True
+    assert ilp.find(function, Goal(best), Deadline()).answer is not False
+    assert ilp.find(function, Goal(best + HAIR), Deadline()).answer is not True
+    beyond = ilp.find(function, Goal(best + width), Deadline())
+    assert (beyond.answer, beyond.proved) == (False, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_paths_agree_with_enumeration(seed):
+    function = objective(*long_paths(seed, 9), "x1")
+    low, high = (enumeration.maximize(f, Deadline()).value for f in (-function, function))
+    assert_exact(sat, function, high)
+    assert_exact(auto, function, high)
+    assert_close(function, high, (high + low or 1) / Fraction(10**4))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cores_agree_with_enumeration(seed, monkeypatch):
+    monkeypatch.setattr(sat, "_FIRST_EFFORT", 4)
+    function = objective(*pairs(20, 50, seed), "x0")
+    assert_exact(sat, function, enumeration.maximize(function, Deadline()).value)
+
+
+def test_dense_terms_agree_with_enumeration():
+    function = objective(*dense(8), "x1")
+    for method in (sat, auto):
+        assert_exact(method, function, enumeration.maximize(function, Deadline()).value)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_diagram_rows_agree_with_enumeration(seed, monkeypatch):
+    model, entity, _ = long_paths(seed, 6)
+    box = distinct_box(model.features, Fraction(1, 3) if seed else Fraction(1, 1000))
+    function = objective(model, entity, box, "x1", *["x2"] * (seed % 2))
+    low, high = (enumeration.maximize(f, Deadline()).value for f in (-function, function))
+    monkeypatch.setattr(terms, "MAX_TERMS", 0)
+    assert_close(function, high, (high + low or 1) / Fraction(10**4))
+
+
+def test_long_paths_of_distinct_intervals_are_refused_by_sat_alone(monkeypatch):
+    names = [f"x{j}" for j in range(30)]
+    case = es.from_formula(" & ".join(names)), [1] * 30, distinct_box(names)
+    with pytest.raises(es.LimitError, match="method='branch'"):
+        es.shap_intervals(*case, features=["x0"], method="sat")
+    exact, rounded = (es.shap_intervals(*case, features=["x0"], method=m)["x0"] for m in ("auto", "ilp"))
+    assert exact.tight and rounded.attained == exact.attained
+    monkeypatch.setattr(diagram, "MAX_REALS", 10)
+    with pytest.raises(es.LimitError, match="real variables"):
+        es.shap_intervals(*case, features=["x0"], method="ilp")
+
+
+@pytest.mark.parametrize(("method", "size"), [("sat", 50), ("auto", 50), ("ilp", 20)])
+@pytest.mark.parametrize("problem", ["reaches", "ambiguous", "irrelevant", "dominates"])
+def test_vertex_cover_at_the_least_cover_and_one_below(method, size, problem):
+    graph = nx.gnp_random_graph(size, 0.2, seed=1)
+    least = size - nx.max_weight_clique(nx.complement(graph), None)[1]
+    yes, no = (reductions.vertex_cover(graph, k, problem) for k in (least, least - 1))
+    assert len(yes.decode(yes.solve(method=method, time_limit=60))) == least
+    verdict = no.solve(method=method, time_limit=60)
+    assert verdict.answer is (problem == "dominates") and verdict.proved == (method != "ilp")
+
+
+def test_auto_goes_on_branching_when_an_encoding_is_refused(monkeypatch):
+    instance = reductions.vertex_cover(nx.cycle_graph(17), 8)
+    monkeypatch.setattr(terms, "MAX_TERMS", 0)
+    assert instance.solve().answer is False
+
+
+@pytest.fixture(scope="module")
+def hard():
+    return objective(*pairs(90, 1500), "x0")
+
+
+@pytest.mark.parametrize("method", [sat, ilp, auto])
+@pytest.mark.parametrize("seconds", [0, 0.3])
+def test_a_time_limit_leaves_true_bounds(method, seconds, hard):
+    attained = branch.maximize(hard, Deadline(0.1)).value or 0
+    found = method.maximize(hard, Deadline(seconds))
+    assert found.point is None or hard.value(found.point) == found.value
+    assert found.bound is None or found.bound > max(attained, found.value or 0)
+    assert method.find(hard, Goal(attained * Fraction(11, 10) + 1), Deadline(0)).answer is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("method", [sat, ilp])
+def test_ctrl_c_stops_the_solver_and_stays_usable(method, hard):
+    previous, threads = signal.signal(signal.SIGINT, signal.default_int_handler), threading.active_count()
+    for _ in range(2):
+        threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with pytest.raises(KeyboardInterrupt):
+            method.maximize(hard, Deadline(60))
+    signal.signal(signal.SIGINT, previous)
+    patience = Deadline(30)
+    while threading.active_count() > threads:
+        patience.check()
+        time.sleep(0.01)
