@@ -93,7 +93,7 @@ def tightness():
         if dataset(name):
             model, entity, product = fitted(name, kind, depth)
             title = f"boosted, depth {depth}" if depth else "default random forest"
-            reached = reach(model, entity, es.Box.around(product, radius), 20)
+            reached = reach(model, entity, es.Box.around(product, radius), 15)
             rows.append([label(name), title, "whole cube" if radius == 1 else f"±{radius}", *reached])
     return table(["Data, features", "Model", "Radius", *REACH], rows)
 
@@ -119,7 +119,7 @@ def circuits():
     for name in ("uf20-01_dsharp", "VP9_d4", "berkeleydb_dsharp", "axTLS_d4", "busybox_c2d", "auto1_c2d"):
         model = es.load(data(f"circuits/{name}.nnf"))
         box = es.Box(dict.fromkeys(model.features, (0.45, 0.55)))
-        rows.append([f"`{name}.nnf`", *reach(model, accepted(model), box, 20)])
+        rows.append([f"`{name}.nnf`", *reach(model, accepted(model), box, 15)])
     return table(["Circuit", *REACH], rows)
 
 

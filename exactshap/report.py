@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 200
 
 
-class Report(ABC):
-    """A result. A subclass gives its `title`, its `table` and its `fields`."""
+class Tabular(ABC):
+    """What shows as a table. A subclass gives its `title` and its `table`."""
 
     @abstractmethod
     def title(self) -> str:
@@ -31,17 +31,6 @@ class Report(ABC):
     @abstractmethod
     def table(self) -> dict[str, Any]:
         """Named columns of equal length. The first labels the rows."""
-
-    @abstractmethod
-    def fields(self) -> dict[str, Any]:
-        """Everything in the result, by name."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON's types. An exact number is text, such as "1/3"."""
-        return plain(self.fields())
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), ensure_ascii=False, allow_nan=False)
 
     def to_frame(self, *, exact: bool = False) -> pd.DataFrame:
         """The table as a data frame. Exact numbers become floats unless `exact`."""
@@ -77,6 +66,21 @@ class Report(ABC):
         rows = [table, *zip(*(column[:most] for column in table.values()), strict=True)]
         rest = [f"… and {length - most:,} more rows"] if most is not None and length > most else []
         return [[shown(cell) for cell in row] for row in rows], rest
+
+
+class Report(Tabular):
+    """A result. A subclass gives its `title`, its `table` and its `fields`."""
+
+    @abstractmethod
+    def fields(self) -> dict[str, Any]:
+        """Everything in the result, by name."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON's types. An exact number is text, such as "1/3"."""
+        return plain(self.fields())
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), ensure_ascii=False, allow_nan=False)
 
 
 def shown(value: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from exactshap.cli import plotting
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import UNDECIDED, emit
 from exactshap.errors import ExactShapError
@@ -30,6 +31,7 @@ class Run:
     save: str | None = None
     time_limit: float | None = None
     as_json: bool = False
+    plot: str | None = None
 
     @classmethod
     def taken_from(cls, given: dict[str, Any]) -> Run:
@@ -46,8 +48,9 @@ class Run:
         table = inputs.entities()
         if table.single and self.save is None:
             result = ask(table, time_limit=self.time_limit)
-            emit(result, self.as_json, settled=settled(result), notes=notes(result))
+            emit(result, self.as_json, settled=settled(result), notes=notes(result), plot=self.plot)
             return
+        plotting.refuse(self.plot, "draws one entity, not a batch: pick one with --row, and drop --save")
         log = None if self.save is None else _Log(Path(self.save), _fingerprint(click.get_current_context()))
         done = log.done if log else {}
         rows = [row for row in range(table.length) if row not in done]

@@ -7,14 +7,24 @@ from typing import Any
 import click
 
 from exactshap import Product, Verdict
+from exactshap.cli import plotting
 from exactshap.report import Report, shown
 
 BAD_INPUT, UNDECIDED, INTERRUPTED = 2, 3, 130
 
 
-def emit(result: Report, as_json: bool, *, settled: bool = True, notes: list[str] | None = None) -> None:
+def emit(
+    result: Report,
+    as_json: bool,
+    *,
+    settled: bool = True,
+    notes: list[str] | None = None,
+    plot: str | None = None,
+) -> None:
     """Print a result as JSON, or as its table and some notes. One that is not settled exits as undecided."""
     click.echo(result.to_json() if as_json else "\n".join([result.text(), *(notes or [])]))
+    if plot is not None:
+        plotting.draw_result(plot, result)
     if not settled:
         click.get_current_context().exit(UNDECIDED)
 

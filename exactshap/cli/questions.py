@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import exactshap as es
-from exactshap.cli import options
+from exactshap.cli import options, plotting
 from exactshap.cli.batch import Run
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import abridged, emit, emit_verdict
@@ -33,6 +33,7 @@ _over_region = options.together(
 @click.argument("wanted", nargs=-1, metavar="[FEATURE]...")
 @_over_region
 @options.batch_options
+@plotting.option
 def intervals(wanted: Sequence[str], method: str, **given: Any) -> None:
     """Each feature's least and greatest score over a region."""
     run = Run.taken_from(given)
@@ -67,6 +68,7 @@ def decide(words: Sequence[str], method: str, time_limit: float | None, as_json:
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Name the features certainly in the top K.")
 @_over_region
 @options.batch_options
+@plotting.option
 def rank(by: str, top: int | None, method: str, **given: Any) -> None:
     """The order of the features that holds throughout a region."""
 

@@ -9,7 +9,7 @@ import click
 
 import exactshap as es
 from exactshap.circuit.summary import Summary
-from exactshap.cli import options, specs
+from exactshap.cli import options, plotting, specs
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import emit
 from exactshap.errors import ExactShapError, brief
@@ -27,18 +27,35 @@ def info(as_json: bool, **given: Any) -> None:
 @options.model_options
 @click.argument("feature")
 @options.entity_options
-@options.table_options
+@options.region_options
 @click.option(
     "--states", multiple=True, metavar="NAME=A,B,…", help="The values of a feature that is not binary."
 )
 @click.option("--factored", is_flag=True, help="Print the factored view.")
 @click.option("--latex", is_flag=True, help="Print LaTeX.")
 @options.json_option
+@plotting.option
+@click.option("--over", metavar="A,B", help="The features on the axes of --plot.")
 def polynomial(
-    feature: str, states: list[str], factored: bool, latex: bool, as_json: bool, **given: Any
+    feature: str,
+    states: list[str],
+    factored: bool,
+    latex: bool,
+    as_json: bool,
+    plot: str | None,
+    over: str | None,
+    **given: Any,
 ) -> None:
-    """A feature's score as a polynomial in the marginals."""
+    """A feature's score as a polynomial in the marginals.
+
+    --plot draws it over two of them, with the box or the distribution that the other options give.
+    """
     inputs = Inputs(**given)
+    boxed = (inputs.box, inputs.radius, inputs.confidence, inputs.drift) != (None,) * 4
+    if plot is None and (boxed or (over, inputs.product, inputs.witness) != (None,) * 3):
+        raise ExactShapError(
+            "a polynomial holds for all distributions: a region and --over only go with --plot"
+        )
     values = dict(_states(text, inputs.model) for text in states)
     score = es.shap_polynomial(inputs.model, inputs.one_entity(), feature, states=values or None)
     score = es.factored(score) if factored else score
@@ -47,6 +64,13 @@ def polynomial(
         click.echo(json.dumps(fields, ensure_ascii=False))
     else:
         click.echo(es.to_latex(score) if latex else str(score))
+    if plot is not None:
+        region = (
+            inputs.region() if boxed else inputs.distribution() if inputs.product or inputs.data else None
+        )
+        plotting.draw(
+            plot, es.plots.surface, inputs.model, inputs.one_entity(), feature, region, over=specs.items(over)
+        )
 
 
 def _states(text: str, model: es.Circuit) -> tuple[str, list[Any]]:
@@ -67,9 +91,10 @@ def _states(text: str, model: es.Circuit) -> tuple[str, list[Any]]:
 @click.option("--background", metavar="TABLE", help="Average over this table's whole rows instead.")
 @click.option("--exact/--float", default=None, help="[default: exact for a --product and one entity]")
 @options.json_option
-def values(exact: bool | None, as_json: bool, **given: Any) -> None:
+@plotting.option
+def values(exact: bool | None, as_json: bool, plot: str | None, **given: Any) -> None:
     """SHAP scores under one distribution."""
     inputs = Inputs(**given)
     rows = inputs.entities()
     exact = inputs.product is not None and rows.single if exact is None else exact
-    emit(es.shap_values(inputs.model, rows, inputs.distribution(), exact=exact), as_json)
+    emit(es.shap_values(inputs.model, rows, inputs.distribution(), exact=exact), as_json, plot=plot)

@@ -16,9 +16,11 @@ from exactshap.circuit import Domain
 from exactshap.circuit.domains import as_label
 from exactshap.errors import ExactShapError, brief
 from exactshap.rationals import as_probability, to_float
+from exactshap.report import shown
 from exactshap.rows import is_missing
 
 _BITS = np.array([0, 1])
+_SUMMARY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,18 @@ class Marginal:
                 return None
             ones += int(count) * int(label)
         return Fraction(ones, self.total)
+
+    def summary(self) -> Fraction | str:
+        """P(feature = 1), or else the likeliest values, for a cell of a table."""
+        if self.probability is not None:
+            return self.probability
+        likeliest = np.argsort(-self.counts, kind="stable")[:_SUMMARY]
+        listed = [
+            f"{'missing' if is_missing(value) else shown(value)}: {shown(Fraction(count, self.total))}"
+            for value, count in zip(*(a[likeliest].tolist() for a in (self.values, self.counts)), strict=True)
+        ]
+        rest = len(self.values) - len(listed)
+        return ", ".join(listed) + (f" and {rest:,} more" if rest else "")
 
     def masses(self, domain: Domain, name: str) -> np.ndarray:
         """The count in each of a model's cells."""

@@ -8,11 +8,11 @@ from typing import Any
 from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
 from exactshap.rationals import to_text
-from exactshap.report import plain
+from exactshap.report import Tabular, plain
 from exactshap.rows import Naming, Table, distinct, match
 
 
-class Product(Mapping[str, Any]):
+class Product(Tabular, Mapping[str, Any]):
     """Independent features, each with P(feature = 1) or a `{value: probability}` mapping.
 
     >>> Product({"x": "1/3", "colour": {"red": 0.25, "blue": 0.75}})["x"]
@@ -53,6 +53,12 @@ class Product(Mapping[str, Any]):
     def select(self, features: Sequence[str]) -> list[Marginal]:
         """The marginal of each feature."""
         return [self.marginals[n] for n in match(self.marginals, self.naming, features, "the distribution")]
+
+    def title(self) -> str:
+        return "Independent features, each with P(1) or its values' probabilities"
+
+    def table(self) -> dict[str, Any]:
+        return {"feature": list(self), "marginal": [m.summary() for m in self.marginals.values()]}
 
     def __getitem__(self, name: str) -> Any:
         marginal = self.marginals[name]

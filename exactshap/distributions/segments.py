@@ -13,13 +13,13 @@ from exactshap.distributions.marginal import Marginal
 from exactshap.distributions.product import Product, named_items, sample
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import as_fraction, as_probability, to_text
-from exactshap.report import plain
+from exactshap.report import Tabular, plain
 from exactshap.rows import Naming, match
 
 Segment = tuple[Marginal, Marginal]
 
 
-class Box(Mapping[str, tuple[Fraction, Fraction]]):
+class Box(Tabular, Mapping[str, tuple[Fraction, Fraction]]):
     """An interval, or a single number, for P(feature = 1) of each binary feature.
 
     >>> Box({"x": (0.4, 0.6), "y": "1/3"})["x"]
@@ -61,6 +61,13 @@ class Box(Mapping[str, tuple[Fraction, Fraction]]):
         """JSON's types, which `Box` reads back."""
         return plain(self._intervals)
 
+    def title(self) -> str:
+        return "A box: an interval for each feature's P(1)"
+
+    def table(self) -> dict[str, Any]:
+        lows, highs = ([ends[side] for ends in self.values()] for side in (0, 1))
+        return {"feature": list(self), "low": lows, "high": highs}
+
     def __getitem__(self, name: str) -> tuple[Fraction, Fraction]:
         return self._intervals[name]
 
@@ -74,7 +81,7 @@ class Box(Mapping[str, tuple[Fraction, Fraction]]):
         return f"Box({ {name: tuple(map(to_text, ends)) for name, ends in self.items()} })"
 
 
-class Drift:
+class Drift(Tabular):
     """Each feature's marginal anywhere between those of two `Product`s, whatever the other features do."""
 
     def __init__(self, before: Product | Mapping[str, Any], after: Product | Mapping[str, Any]) -> None:
@@ -83,6 +90,17 @@ class Drift:
     def segments(self, features: Sequence[str]) -> list[Segment]:
         """The two ends of each feature's marginal."""
         return list(zip(self.before.select(features), self.after.select(features), strict=True))
+
+    def title(self) -> str:
+        return "A drift: each feature's marginal lies between these two"
+
+    def table(self) -> dict[str, Any]:
+        names = list(dict.fromkeys([*self.before, *self.after]))
+        before, after = (
+            [end.marginals[name].summary() if name in end.marginals else None for name in names]
+            for end in (self.before, self.after)
+        )
+        return {"feature": names, "before": before, "after": after}
 
     def __repr__(self) -> str:
         return f"Drift({self.before!r}, {self.after!r})"

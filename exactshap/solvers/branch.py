@@ -77,6 +77,8 @@ class Search:
         self._allowance = float(_FIRST_ALLOWANCE * _SWEEP_COST * len(objective.gates.left))
         self._deadline = Deadline()
         self.nodes = 0
+        self.work = 0.0
+        """The seconds that the search so far takes on a typical machine. Unlike a clock, it is repeatable."""
 
     @property
     def finished(self) -> bool:
@@ -92,10 +94,11 @@ class Search:
     def finding(self) -> Finding:
         return Finding(self._point is not None if self.finished else None, self._point)
 
-    def run(self, deadline: Deadline) -> None:
+    def run(self, deadline: Deadline, work: float = math.inf) -> None:
+        """Go on until the search is finished, the deadline passes, or its `work` reaches this much."""
         self._deadline = deadline
         with suppress(Expired):
-            while not self.finished:
+            while not self.finished and self.work < work:
                 deadline.check()
                 if not self._dive:
                     self._dive.append(heapq.heappop(self._frontier))
@@ -126,6 +129,7 @@ class Search:
                 self._offer(sides, integral)
                 return []
             bounds = enclose(integral, self._deadline)
+            self.work += 1.5e-4 + 3e-8 * len(integral.gates.left) * (integral.degree + 2)
             self._allowance += _SWEEP_COST * len(integral.gates.left) / 4
             if self._closes(node, bounds.high):
                 return []
@@ -140,6 +144,7 @@ class Search:
 
         expansion = Expansion(integral)
         if expansion.products <= min(self._allowance, MAX_PRODUCTS):
+            self.work += 1e-4 + 3e-8 * expansion.products
             polynomial, summary = Centred.rounded(expansion).settle(sides.copy(), math.inf)
             if _bound(polynomial, summary.high - 4 * summary.noise) <= -node.priority:
                 return self._visit_polynomial(node, polynomial)
@@ -156,6 +161,7 @@ class Search:
     def _visit_polynomial(self, node: _Node, polynomial: Centred) -> list[_Node]:
         sides, exact = node.sides, False
         while True:
+            self.work += 4e-5 + 5e-8 * len(polynomial.masks)
             cut = self._cut_for(polynomial)
             polynomial, summary = polynomial.settle(sides, cut)
             if summary.high <= cut:
@@ -169,6 +175,7 @@ class Search:
             expansion = Expansion(self._objective.restrict(sides))
             if expansion.products > MAX_PRODUCTS:
                 break
+            self.work += 5e-4 + 1e-7 * expansion.products
             (polynomial, high), exact = Centred.exact(expansion), True
             if self._goal and not self._goal.met_by(high):
                 return []

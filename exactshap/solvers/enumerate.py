@@ -26,6 +26,7 @@ from exactshap.solvers.protocol import Finding, Goal, Maximum
 MAX_VARIABLES = 36
 
 _BLOCK_BITS = 15
+_CACHED_PRODUCTS = 1 << 18
 _LIMB_BITS = 26  # sums of up to 2²⁶ limbs are exact in floats
 _FEW = 4
 
@@ -33,55 +34,58 @@ _FEW = 4
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
     best = Maximum()
     with suppress(Expired):
-        for point, value in _part_maxima(objective, deadline):
-            if best.value is None or value > best.value:
-                best = Maximum(point, value)
+        for point, value in _records(objective, deadline):
+            best = Maximum(point, value)
         return Maximum(best.point, best.value, best.value)
     return best
 
 
 def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
     with suppress(Expired):
-        point = next(
-            (point for point, value in _part_maxima(objective, deadline, goal) if goal.met_by(value)), None
-        )
+        point = next((point for point, _ in _records(objective, deadline, goal)), None)
         return Finding(point is not None, point)
     return Finding(None)
 
 
-def _part_maxima(
+def _records(
     objective: Integral, deadline: Deadline, goal: Goal | None = None
 ) -> Iterator[tuple[Point, Fraction]]:
-    """Vertices and their values, a greatest among them. The box is split until its parts can be expanded."""
+    """Vertices that meet the goal, each greater than the last, up to a greatest.
+
+    The box is split into parts while their expansions are large, or dense enough for halves to cost no more.
+    """
     if len(objective.support) > MAX_VARIABLES:
         raise LimitError(
             f"this score depends on {len(objective.support)} uncertain numbers, and enumeration takes "
             f"at most {MAX_VARIABLES}: use method='auto'"
         )
-    parts = [np.full(objective.variables, FREE, dtype=np.int8)]
+    parts, any_will_do = [np.full(objective.variables, FREE, dtype=np.int8)], goal is not None
     while parts:
         deadline.check()
         sides = parts.pop()
         part = objective.restrict(sides)
-        expansion = Expansion(part)
-        if len(part.support) and expansion.products > MAX_PRODUCTS:
-            parts += [
-                np.where(np.arange(len(sides)) == part.support[0], np.int8(end), sides) for end in (0, 1)
-            ]
+        expansion, free = Expansion(part), part.support
+        if len(free) and expansion.products > min(max(_CACHED_PRODUCTS, 2 ** len(free)), MAX_PRODUCTS):
+            parts += [np.where(np.arange(len(sides)) == free[0], np.int8(end), sides) for end in (0, 1)]
             continue
-        for vertex in _contenders(expansion, deadline, goal) if len(part.support) else [0]:
-            sides[part.support] = vertex >> np.arange(len(part.support)) & 1
+        for vertex in _contenders(expansion, deadline, goal, any_will_do) if len(free) else [0]:
+            sides[free] = vertex >> np.arange(len(free)) & 1
             point = tuple((sides == 1).astype(int).tolist())
-            yield point, part.value(point)
+            value = part.value(point)
+            if goal is None or goal.met_by(value):
+                goal = Goal(value, strict=True)
+                yield point, value
 
 
-def _contenders(expansion: Expansion, deadline: Deadline, goal: Goal | None) -> Iterator[int]:
-    """A few vertices, as bits, of which one is greatest. One that surely meets the goal comes at once."""
+def _contenders(
+    expansion: Expansion, deadline: Deadline, goal: Goal | None, any_will_do: bool
+) -> Iterator[int]:
+    """A few vertices, as bits, of which one is greatest, unless none can meet the goal."""
     polynomial = Centred.rounded(expansion)
     masks, coefficients = polynomial.masks[:, 0].copy(), polynomial.coefficients
     count = len(polynomial.variables)
     noise = polynomial.errors.sum() + np.abs(coefficients).sum() * (len(masks) + count) * polynomial.roundoff
-    cut = goal.cut(polynomial.offset, polynomial.unit) if goal else math.inf
+    cut = goal.cut(polynomial.offset, polynomial.unit) if goal else -math.inf
     width = min(count, _BLOCK_BITS)
     blocks = 1 << (count - width)
     peaks = np.empty(blocks)
@@ -90,10 +94,10 @@ def _contenders(expansion: Expansion, deadline: Deadline, goal: Goal | None) -> 
         deadline.check()
         values = _block_values(masks, coefficients, width, block)
         peaks[block] = values.max()
-        if peaks[block] - 2 * noise > cut:
+        if any_will_do and peaks[block] - 2 * noise > cut:
             yield block << width | int(values.argmax())
     level = peaks.max() - 3 * noise
-    if goal and peaks.max() + 2 * noise <= cut:
+    if peaks.max() + 2 * noise <= cut:
         return
     close, exact = np.flatnonzero(peaks >= level).tolist(), None
     best, best_value = 0, -math.inf

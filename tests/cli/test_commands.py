@@ -185,7 +185,7 @@ def test_a_fully_grown_tree_on_73_features_is_tight(data, tmp_path):
 def test_the_command_starts_without_the_heavy_libraries():
     script = (
         "import sys; from exactshap.cli import main; main(sys.argv[1:], standalone_mode=False);"
-        "print(sorted({'sympy', 'pandas', 'networkx', 'sklearn', 'matplotlib', 'highspy'} & set(sys.modules)))"
+        "print(sorted({'sympy', 'pandas', 'networkx', 'sklearn', 'matplotlib', 'pysat'} & set(sys.modules)))"
     )
     output = subprocess.run(
         [sys.executable, "-c", script, "intervals", *SLIDES], capture_output=True, text=True
