@@ -54,7 +54,7 @@ def warm_up(method):
 
 
 def series(method, share):
-    """The seconds by size, and why the series ends. Past its target, it also keeps to a share of the budget."""
+    """The seconds by size, and why the series ends. Past its target, it keeps to its share of time."""
     warm_up(method)
     times, start = {}, time.perf_counter()
     for n in SIZES:
@@ -134,7 +134,8 @@ def published():
         saved = Path(folder, "frb.json")
         command = ["-m", "exactshap", "generate", data("graphs/frb30-15-1.mis"), "-k", 420, "-o", saved]
         seconds, megabytes, _ = run_python(*command)
-        cost = f"{duration(seconds)}, {megabytes:.0f} MB of memory, a file of {saved.stat().st_size / 1e6:.1f} MB"
+        size = saved.stat().st_size / 1e6
+    cost = f"{duration(seconds)}, {megabytes:.0f} MB of memory, a file of {size:.1f} MB"
     rows.append(["`frb30-15-1.mis`", 450, "`exactshap generate`, from start to exit", cost])
     return table(["Graph", "Vertices", "Task", "Cost"], rows)
 

@@ -46,6 +46,7 @@ DOMAINS: dict[str, Domain] = {
     "categorical": Categorical(LEVELS),
 }
 
+_WEIGHTS = (1, -1, 2, -2, 3, *map(Fraction, ("1/2", "-1/2", "1/3", "-3/2")))
 _BITS, _THIRDS = st.integers(0, 1), st.integers(0, 2)
 
 _Step = tuple[Any, ...]
@@ -84,7 +85,7 @@ def intervals() -> st.SearchStrategy[_Interval]:
 
 @cache
 def numbers() -> st.SearchStrategy[Fraction | int]:
-    """Small exact numbers of either sign, for leaves and weights. Half are whole."""
+    """Small exact numbers of either sign, for leaves. Half are whole."""
     signed = [sign * number for number in _fractions(3, [2, 3])[1:] for sign in (1, -1)]
     return st.sampled_from([0, 1, -1, 2, -2, 3] * 3 + [n for n in signed if n.denominator > 1])
 
@@ -143,7 +144,8 @@ def circuits(
         not boolean
     )
     choice = st.integers(0, max(max_steps, max_features, 13))
-    plan = st.tuples(st.sampled_from(operations), choice, choice, choice, numbers(), numbers())
+    # With more than four draws in a plan, hypothesis no longer tries to drop it whole.
+    plan = st.tuples(st.sampled_from(operations), choice, choice, choice)
     # One list would usually be too short.
     half = st.lists(plan, min_size=1, max_size=max(max_steps // 2, 1))
     plans = st.tuples(half, st.lists(plan, max_size=max_steps // 2)).map(lambda pair: pair[0] + pair[1])
@@ -205,7 +207,7 @@ def _steps(features: dict[str, str], plans: list[_Step]) -> list[_Step]:
         cells = [cell for cell in range(size) if subset >> cell & 1]
         return add(("decision", name, low, high, cells), {name} | scopes[low] | scopes[high])
 
-    for operation, first, second, third, *weights in plans:
+    for operation, first, second, third in plans:
         last = len(scopes) - 1
         other = first % last
         unused = [name for name in names if name not in scopes[last]]
@@ -216,16 +218,19 @@ def _steps(features: dict[str, str], plans: list[_Step]) -> list[_Step]:
             decide(options[second // 3 % len(options)], other, last, third)
         elif operation == "sum":
             terms = [last, other] + [second % last] * (third % 2)
-            add(("sum", terms, [weights[0] or 1, weights[1], 1][: len(terms)]), _union(scopes, terms))
-        elif operation == "product":
-            factors = [last]
-            for name in unused[second % max(len(unused), 1) :][: 1 + third % 2]:
-                apart = [node for node, scope in enumerate(scopes) if not scope & _union(scopes, factors)]
-                factors.append(decide(name, apart[first % len(apart)], 1, third // 2))
-                if len(scopes[factors[-1]]) > 1:
-                    break
-            if len(factors) > 1:
-                add(("product", factors), _union(scopes, factors))
+            weights = [_WEIGHTS[pick % len(_WEIGHTS)] for pick in (third, second, first)]
+            add(("sum", terms, weights[: len(terms)]), _union(scopes, terms))
+        elif operation == "product" and len(names) > 1:
+            base = max(node for node, scope in enumerate(scopes) if len(scope) < len(names))
+            factors = [base]
+            for _ in range(1 + third % 2):
+                taken = _union(scopes, factors)
+                if free := [name for name in names if name not in taken]:
+                    apart = [node for node, scope in enumerate(scopes) if node != 1 and not scope & taken]
+                    factors.append(decide(free[second % len(free)], apart[first % len(apart)], 1, third // 2))
+            joined = add(("product", factors), _union(scopes, factors))
+            if base != last:  # which has no feature to spare
+                decide(names[first % len(names)], last, joined, third)
         else:
             add(("not", last), scopes[last])
     return steps

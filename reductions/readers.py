@@ -21,7 +21,7 @@ MAX_VERTICES = 1_000_000
 
 _NUMBERED_SUFFIXES = {".clq", ".col", ".dimacs", ".gr", ".mis"}
 _PROBLEM = re.compile(r"p\s+[a-z]+\s+\d+\s+\d+", re.IGNORECASE)
-_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
 _WEIGHT = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?|\{.*", re.IGNORECASE)
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination"), ("start", "end")]
 _ENDS += [(f"{word}1", f"{word}2") for word in ("node", "vertex", "id")] + [("fromnodeid", "tonodeid")]
@@ -110,7 +110,8 @@ def _dimacs(lines: list[_Line]) -> nx.Graph:
     edges = [
         (line, words[words[0] == "e" :]) for line, words in rows if words[0] != "n"
     ]  # n: a vertex's weight
-    return _declared(problem, *_numbers(problem, counts, 2, "two counts"), edges)
+    n, count = _numbers(problem, counts, 2, "two counts")
+    return _declared(problem, n, count, edges)
 
 
 def _matrix_market(text: str, lines: list[_Line]) -> nx.Graph:
@@ -153,7 +154,9 @@ def _edge_list(lines: list[_Line], header: bool | None) -> nx.Graph:
     last = re.sub(r'"[^"]*"|\{.*', "", lines[-1].text)
     separator = next((mark for mark in "\t;,|" if mark in last), None)
     rows = [_cells(line, separator) for line in lines]
-    columns = _named_columns(rows)
+    titles = next((place for place, row in enumerate(rows) if len(row) > 1), 0)
+    if (columns := _named_columns(rows[titles:])) is not None:
+        lines, rows = lines[titles:], rows[titles:]
     if header is None:
         header = columns is not None
         if not header and (doubt := _doubt(rows, separator)):
@@ -169,6 +172,8 @@ def _edge_list(lines: list[_Line], header: bool | None) -> nx.Graph:
                 "expected two vertices, and a weight on all lines or none; start a comment with '#'"
             )
         names += [row[u], row[v]]
+    if header and _numeric([[name] for name in names[2:]]) and not _numeric([names[:2]]):
+        raise lines[1].error("the rows below have numbered vertices, but this has not: keep one header row")
     vertices = _vertices(names)
     graph = nx.Graph()
     graph.add_edges_from(zip(vertices[::2], vertices[1::2], strict=True))
@@ -204,8 +209,10 @@ def _doubt(rows: list[list[str]], separator: str | None) -> str | None:
     if len(first) < 2 or not rest:
         return None
     if _numeric(rows):
-        n, count = map(int, first[:2])
-        counts = len(first) == 2 and count == len(rest) and all(0 <= int(c) <= n for r in rest for c in r[:2])
+        n, count = map(_whole, first[:2])
+        counts = (
+            len(first) == 2 and count == len(rest) and all(0 <= _whole(c) <= n for r in rest for c in r[:2])
+        )
         return "the numbers of vertices and edges" if counts else None
     return "a header" if (separator or _numeric(rest)) and not _recur(first[:2], rows) else None
 
@@ -218,6 +225,10 @@ def _numeric(rows: list[list[str]]) -> bool:
     return bool(rows) and all(_WHOLE.fullmatch(cell) for row in rows for cell in row[:2])
 
 
+def _whole(name: str) -> int:
+    return int(name.partition(".")[0])
+
+
 def _vertices(names: list[str]) -> list[Hashable]:
     """Whole numbers if every name is one, and otherwise text."""
-    return list(map(int, names)) if all(map(_WHOLE.fullmatch, names)) else list(names)
+    return list(map(_whole, names)) if all(map(_WHOLE.fullmatch, names)) else list(names)

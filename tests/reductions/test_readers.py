@@ -23,6 +23,7 @@ PATH = {
     "header.csv": "Source,Target\n1,2\n,\n2,3\n",
     "quoted.csv": '"from";"to";"label"\n"1";"2";"a, b"\n"2";"3";""\n',
     "pandas.csv": ",u,v\n0,1,2\n1,2,3\n",
+    "titled.csv": "sep=,\nA path,,\n,,\nsource,target\n1,2.0\n2,3.0\n",
     "bare.csv": "1, 2,\n2, 3,\n",
 }
 
@@ -96,6 +97,7 @@ def test_a_doubtful_first_row_must_be_settled(file, text, first):
         ("p cnf 3 1\n1 2 0\n", "not a graph"),
         ("c lost\ne 1 2\ne 2 3\n", "is missing"),
         ("1 2 3\n2 1\n3 1\n", "line 1"),
+        ("source,target\n-,-\n1,2\n", "one header row"),
         ("a b c\nb c d\n", "two vertices"),
     ],
 )
