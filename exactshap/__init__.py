@@ -1,5 +1,6 @@
 """Exact and symbolic Shapley explanations, and their range over uncertain distributions."""
 
+from exactshap import plots
 from exactshap.circuit import Builder, Circuit
 from exactshap.circuit.storage import to_document
 from exactshap.distributions import Background, Band, Box, Drift, Product
@@ -55,6 +56,7 @@ __all__ = [
     "is_ambiguous",
     "is_irrelevant",
     "load",
+    "plots",
     "ranking",
     "reaches",
     "shap_intervals",

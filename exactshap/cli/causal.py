@@ -19,7 +19,7 @@ from exactshap.causal.game import CONDITIONINGS
 from exactshap.causal.gaussian.scm import read_graph
 from exactshap.causal.inputs import read_names, read_order
 from exactshap.circuit import Builder, Categorical, Domain, Numeric
-from exactshap.cli import options, specs
+from exactshap.cli import options, plotting, specs
 from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import emit
@@ -174,6 +174,7 @@ def _flags(text: str | None) -> bool | list[bool] | None:
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the draws.")
 @uncertainty_options
 @options.json_option
+@plotting.option
 def causal(
     words: tuple[str, ...],
     method: str,
@@ -185,6 +186,7 @@ def causal(
     samples: int | None,
     seed: int,
     as_json: bool,
+    plot: str | None,
     **given: Any,
 ) -> None:
     """Causal Shapley values, with their direct and indirect parts.
@@ -202,10 +204,10 @@ def causal(
         if split or samples is not None:
             raise ExactShapError("--split and --samples are for one causal model, not for intervals on it")
         settings = {"conditioning": conditioning, "asymmetric": asymmetric, "time_limit": time_limit}
-        return answer(inputs, words, as_json, method=method, **settings)
+        return answer(inputs, words, as_json, plot, method=method, **settings)
     if time_limit is not None or method != "auto":
         raise ExactShapError("--method and --time-limit need --box, --radius or --confidence")
     result = library.shap_values(
         inputs.predictor, inputs.entities(), inputs.causes, conditioning, asymmetric, exact, samples, seed
     )
-    emit(result.with_parts() if split else result, as_json)
+    emit(result.with_parts() if split else result, as_json, plot=plot)

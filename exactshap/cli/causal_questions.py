@@ -10,7 +10,7 @@ import click
 
 import exactshap as es
 from exactshap import causal
-from exactshap.cli import options, specs
+from exactshap.cli import options, plotting, specs
 from exactshap.cli.output import emit
 from exactshap.cli.questions import QUESTIONS, question
 from exactshap.errors import ExactShapError, brief
@@ -33,17 +33,20 @@ uncertainty_options = options.together(
 )
 
 
-def answer(inputs: CausalInputs, words: Sequence[str], as_json: bool, **settings: Any) -> None:
+def answer(
+    inputs: CausalInputs, words: Sequence[str], as_json: bool, plot: str | None, **settings: Any
+) -> None:
     """Print the intervals, a ranking or a verdict."""
     posed = inputs.predictor, inputs.one_entity(), inputs.causes, _intervals(inputs)
     kind = words[0].lower() if words else "intervals"
     if kind == "intervals":
         found = causal.shap_intervals(*posed, features=words[1:] or None, **settings)
-        emit(found, as_json, settled=found.tight)
+        emit(found, as_json, settled=found.tight, plot=plot)
     elif kind == "rank":
         order = causal.ranking(*posed, by=" ".join(words[1:]).lower() or "value", **settings)
-        emit(order, as_json, settled=not order.undecided)
+        emit(order, as_json, settled=not order.undecided, plot=plot)
     elif kind in QUESTIONS:
+        plotting.refuse(plot, "draws values, intervals or a ranking, not a yes-or-no answer")
         asks: Sequence[Callable[..., es.Verdict]]
         asks = causal.reaches, causal.is_ambiguous, causal.is_irrelevant, causal.dominates
         verdict = dict(zip(QUESTIONS, asks, strict=True))[kind](*posed, *question(words)[1], **settings)

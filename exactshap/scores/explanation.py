@@ -40,7 +40,7 @@ class Explanation(Report):
             else self.values
         )
         base = self.base_value if isinstance(self.base_value, float) else to_float(self.base_value)
-        data = np.column_stack([_plotted(column) for column in self.columns]) if self.columns else None
+        data = np.column_stack([plotted(column) for column in self.columns]) if self.columns else None
         return require("shap", "shap").Explanation(
             values.copy(),
             base_values=base if values.ndim == 1 else np.full(len(values), base),
@@ -63,7 +63,7 @@ class Explanation(Report):
         return {name: getattr(self, name) for name in ("output", "features", "base_value", "values")}
 
 
-def _plotted(column: np.ndarray) -> np.ndarray:
+def plotted(column: np.ndarray) -> np.ndarray:
     """A column as floats if it holds only numbers, and with NaN for a missing value in any case."""
     if column.dtype == object:
         column = np.array([np.nan if is_missing(value) else value for value in column], dtype=object)

@@ -1,0 +1,137 @@
+"""What plots share: their axes, their colours, users' text as text, and saving."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactshap.errors import ExactShapError, brief, require
+from exactshap.files import PathLike, replacing
+from exactshap.rationals import to_float
+from exactshap.report import shown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# From Okabe and Ito's palette, whose colours stay distinct to the colour-blind.
+RED, BLUE, PURPLE, GREEN, AMBER = "#d55e00", "#0072b2", "#cc79a7", "#009e73", "#e69f00"
+GREY, INK = "#8c8c8c", "#333333"
+
+TOP = 100
+"""How many features a plot shows unless told otherwise."""
+SUFFIXES = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".webp")
+
+_LONGEST = 48
+_LARGEST = 1e300
+
+
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The given axes, or those of a new figure of this size in inches."""
+    pyplot = require("matplotlib.pyplot", "plot")
+    if ax is None:
+        return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return expect(ax, pyplot.Axes, "matplotlib axes as `ax`")
+
+
+def feature_axes(ax: Axes | None, names: Sequence[str], pitch: float = 0.24) -> Axes:
+    """Axes with feature k at the height k, from the top down, and a line at the score 0."""
+    labels = shortened(names)
+    ax = axes(ax, 6 + 0.08 * max(map(len, labels), default=0), 1.7 + pitch * len(names))
+    ax.set_yticks(range(len(names)), [literal(label) for label in labels], usetex=False)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.tick_params("y", length=0)
+    ax.tick_params("x", labeltop=len(names) > 40)
+    ax.spines[["left", "right", "top"]].set_visible(False)
+    ax.grid(color="#ececec")
+    ax.set_axisbelow(True)
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.use_sticky_edges = False
+    return ax
+
+
+def set_title(ax: Axes, text: str, showing: int = 0, of: int = 0) -> None:
+    """The title, wrapped to the axes, which owns up to any features that were left out."""
+    text += f" (showing {showing:,} of {of:,} features)" if showing < of else ""
+    width = max(int(min(ax.bbox.width / ax.figure.dpi * 10.5, 100)), 42)
+    lines = textwrap.fill(text, width, max_lines=5, placeholder=" …")
+    ax.set_title(literal(lines), fontsize="medium", usetex=False)
+
+
+def add_legend(ax: Axes) -> None:
+    """Beside the axes, where it hides nothing."""
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+
+
+def shortened(names: Sequence[str]) -> list[str]:
+    """Names on one line each, without their middles if they are long, and still distinct."""
+    half = _LONGEST // 2
+    cut = [n if len(n) <= _LONGEST else f"{n[:half]}…{n[1 - half :]}" for n in map(shown, names)]
+    count = Counter(cut)
+    return [c if count[c] == 1 else shown(name) for c, name in zip(cut, names, strict=True)]
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib does not read as mathematics."""
+    return text.replace("$", r"\$") if require("matplotlib", "plot").rcParams["text.parse_math"] else text
+
+
+def count_of(top: int | None) -> int | None:
+    if top is not None and not (isinstance(top, Integral) and top > 0):
+        raise ExactShapError(f"top must be a whole number above 0, or None for all, not {brief(top)}")
+    return top
+
+
+def largest(sizes: np.ndarray, top: int | None) -> np.ndarray:
+    """The positions of the greatest sizes, greatest first."""
+    return np.argsort(-sizes, kind="stable")[: count_of(top)]
+
+
+def floats(numbers: Any) -> np.ndarray:
+    """Exact numbers or floats as an array of floats, with NaN for None."""
+    array = np.asarray(numbers)
+    if array.dtype == object:
+        array = np.vectorize(_float, otypes=[float])(array)
+    if (abs(array) > _LARGEST).any():
+        raise ExactShapError("these numbers are too large to plot: rescale the model's output")
+    return array.astype(float)
+
+
+def _float(number: Any) -> float:
+    try:
+        return (
+            to_float(number) if isinstance(number, Fraction) else float("nan" if number is None else number)
+        )
+    except TypeError:
+        raise ExactShapError(f"cannot plot {brief(number)}: give numbers in place of its symbols") from None
+
+
+def expect(given: Any, kind: type, what: str) -> Any:
+    if not isinstance(given, kind):
+        raise ExactShapError(f"this plot takes {what}, not {brief(given)}")
+    return given
+
+
+def check_destination(path: PathLike) -> None:
+    """Refuse, before any work is done, a file that `save` could not write."""
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise ExactShapError(f"cannot plot to {path}: end the name with one of {', '.join(SUFFIXES)}")
+    require("matplotlib", "plot")
+    if Path(path).is_dir() or not os.access(Path(path).resolve().parent, os.W_OK):
+        raise ExactShapError(f"cannot write {path}: name a file in a folder that exists and is writable")
+
+
+def save(plot: Any, path: PathLike, *, dpi: float = 150) -> None:
+    """Write a figure, or that of some axes, atomically and in the format that the suffix names."""
+    check_destination(path)
+    figure = expect(plot, require("matplotlib.artist", "plot").Artist, "axes or a figure to save").figure
+    with replacing(path) as draft:
+        figure.figure.savefig(draft, format=Path(path).suffix[1:].lower(), dpi=dpi, bbox_inches="tight")

@@ -1,0 +1,98 @@
+"""The dominance order as a Hasse diagram."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from exactshap.layers import arrange
+from exactshap.plots import canvas
+from exactshap.robustness.ranking import Ranking
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FONT = 9
+_LETTER, _LINE, _GAP = 0.078, 0.16, 0.26
+"""Inches at that size of font: of a letter, of a line, and between two boxes' texts."""
+_TIED = 4
+_LONGEST_SIDE = 100
+
+
+def ranking(result: Ranking, *, top: int | None = canvas.TOP, ax: Axes | None = None) -> Axes:
+    """The `top` features' Hasse diagram: one dominates another if a path of lines leads down to it.
+
+    Features that always tie share a box. An order that is far broader than deep runs from left to right.
+    """
+    canvas.expect(result, Ranking, "the result of ranking for one entity")
+    names = list(result.ranks)[: canvas.count_of(top)]
+    groups, edges = hasse(result, names)
+    short = dict(zip(names, canvas.shortened(names), strict=True))
+    labels = [_label([short[name] for name in group]) for group in groups] or [["no features"]]
+    boxes = np.array([(_LETTER * max(map(len, lines)), _LINE * len(lines)) for lines in labels]) + _GAP
+
+    down, across = _Drawing(boxes, edges, sideways=False), _Drawing(boxes, edges, sideways=True)
+    drawing = down if down.size[0] <= max(10, *across.size) else across
+    size = np.maximum(drawing.size, (4, 1))
+    width, height = size * min(1, _LONGEST_SIDE / size.max())
+    ax = canvas.axes(ax, width + 0.2, height + 0.8)
+    scale = min(1, *(1.25 * ax.bbox.size / ax.figure.dpi / size), _LONGEST_SIDE / size.max())
+    for route in drawing.routes():
+        ax.plot(*route.T, color=canvas.GREY, linewidth=0.9 if len(edges) < 100 else 0.5)
+    frame = {"boxstyle": "round", "facecolor": "#e8f1f8", "edgecolor": canvas.BLUE, "linewidth": 0.8}
+    for (x, y), lines in zip(drawing.centres(), labels, strict=True):
+        text = canvas.literal("\n".join(lines))
+        ax.text(x, y, text, ha="center", va="center", fontsize=_FONT * scale, bbox=frame, usetex=False)
+    left, upper = (drawing.size - size) / 2
+    ax.set(xlim=(left, left + size[0]), ylim=(upper + size[1], upper))
+    ax.set_axis_off()
+    direction = "Left dominates right" if drawing.sideways else "Higher dominates lower"
+    canvas.set_title(ax, f"{result.title()}. {direction}", len(names), len(result.ranks))
+    return ax
+
+
+def hasse(result: Ranking, names: list[str]) -> tuple[list[list[str]], list[tuple[int, int]]]:
+    """The groups of tied features, dominant ones first, and the dominances that no others imply."""
+    import networkx as nx
+
+    ties = nx.condensation(result.graph.subgraph(names))
+    members: dict[int, list[str]] = {}
+    for name in names:
+        members.setdefault(ties.graph["mapping"][name], []).append(name)
+    ranked = {group: k for k, group in enumerate(members)}
+    place = {group: k for k, group in enumerate(nx.lexicographical_topological_sort(ties, ranked.get))}
+    edges = sorted((place[a], place[b]) for a, b in nx.transitive_reduction(ties).edges)
+    return [members[group] for group in place], edges
+
+
+def _label(names: list[str]) -> list[str]:
+    listed = names if len(names) <= _TIED else [*names[: _TIED - 1], f"{len(names) - _TIED + 1:,} more"]
+    entries = [listed[0], *(f"= {name}" for name in listed[1:])]
+    return [line for entry in entries for line in textwrap.wrap(entry, 25) or [""]]
+
+
+class _Drawing:
+    """A layout in inches, from the top left. Lines bend only between layers, so they cross no box."""
+
+    def __init__(self, boxes: np.ndarray, edges: list[tuple[int, int]], sideways: bool) -> None:
+        self.sideways, self._axes = sideways, slice(None, None, -1 if sideways else 1)
+        along, deep = boxes[:, self._axes].T
+        self._layout = arrange(along.tolist(), edges, lane=0.05)
+        self._thick = np.zeros(self._layout.depth)
+        np.maximum.at(self._thick, [layer for _, layer in self._layout.nodes], deep)
+        between = min(0.12 + 0.04 * self._layout.breadth, 0.6)
+        self._middle = np.cumsum(self._thick + between) - (self._thick + between) / 2
+        self.size = np.array([self._layout.breadth, (self._thick + between).sum()])[self._axes]
+
+    def centres(self) -> np.ndarray:
+        return np.array([(x, self._middle[layer]) for x, layer in self._layout.nodes])[:, self._axes]
+
+    def routes(self) -> list[np.ndarray]:
+        reach = (self._thick - _GAP / 2) / 2
+        routes = (
+            [(x, self._middle[layer] + side * reach[layer]) for x, layer in route for side in (-1, 0, 1)]
+            for route in self._layout.routes
+        )
+        return [np.array(route)[1:-1, self._axes] for route in routes]

@@ -1,0 +1,100 @@
+"""Plots of scores' intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from exactshap.errors import ExactShapError, brief
+from exactshap.plots import canvas
+from exactshap.robustness.intervals import Intervals
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIGNS = {
+    "positive": (canvas.RED, "+"),
+    "never negative": (canvas.AMBER, "≥0"),
+    "negative": (canvas.BLUE, "-"),
+    "never positive": ("#56b4e9", "≤0"),
+    "either sign": (canvas.PURPLE, "±"),
+    "zero": (canvas.INK, "0"),
+    "sign undecided": (canvas.GREY, "?"),
+}
+_LINES = 10
+
+
+def intervals(result: Intervals, *, top: int | None = canvas.TOP, ax: Axes | None = None) -> Axes:
+    """A bar between each score's attained extremes, coloured by its sign, and whiskers to any wider bounds.
+
+    The `top` features that can be largest in magnitude are shown, from the highest down.
+    """
+    canvas.expect(result, Intervals, "the result of shap_intervals for one entity")
+    table = result.table()  # unlike `attained`, it starts no computation
+    low, high = canvas.floats(table["low"]), canvas.floats(table["high"])
+    chosen = canvas.largest(np.maximum(abs(low), abs(high)), top)
+    chosen = chosen[canvas.largest((low + high)[chosen], None)]
+    low, high = low[chosen], high[chosen]
+    least = canvas.floats(table.get("least attained", table["low"]))[chosen]
+    most = canvas.floats(table.get("most attained", table["high"]))[chosen]
+    sign, tight = np.array(table["sign"])[chosen], np.array(table["tight"], dtype=bool)[chosen]
+    proved = np.array(table.get("proved", table["tight"]), dtype=bool)[chosen]
+
+    ax = canvas.feature_axes(ax, [table["feature"][k] for k in chosen])
+    for label, (colour, symbol) in _SIGNS.items():
+        if len(rows := np.flatnonzero((sign == symbol) & ~np.isnan(least))):
+            lengths = (most - least)[rows]
+            ax.barh(rows, lengths, 0.6, least[rows], color=colour, edgecolor=colour, label=label, zorder=3)
+    whiskers = {"proved bounds": ("solid", proved & ~tight), "bounds, not proved": ("dotted", ~proved)}
+    for label, (style, marked) in whiskers.items():
+        if len(rows := np.flatnonzero(marked)):
+            ax.hlines(rows, low[rows], high[rows], canvas.INK, style, label, linewidth=1)
+            ax.plot([*low[rows], *high[rows]], [*rows, *rows], "|", color=canvas.INK)
+    ax.set_xlabel("score")
+    canvas.set_title(ax, result.title(), len(chosen), len(result))
+    canvas.add_legend(ax)
+    return ax
+
+
+def widths(results: Mapping[int, Intervals], *, top: int | None = canvas.TOP, ax: Axes | None = None) -> Axes:
+    """The width of each feature's bounds against the sample size, from a mapping of sizes to intervals.
+
+    The ten widest on average are named, and the others are grey. The axes are logarithmic, so a width of 0
+    is left out.
+    """
+    what = "a mapping from sample sizes to results of shap_intervals"
+    for size, result in canvas.expect(results, Mapping, what).items():
+        canvas.expect(result, Intervals, what)
+        if not (isinstance(size, Real) and size > 0):
+            raise ExactShapError(f"a sample size must be a number above 0, not {brief(size)}")
+    sizes = sorted(results)
+    if not sizes or any(set(result) != set(results[sizes[0]]) for result in results.values()):
+        raise ExactShapError("give intervals for the same features at one or more sample sizes")
+    names = list(results[sizes[0]])
+    spans = canvas.floats([[results[n][name].high - results[n][name].low for n in sizes] for name in names])
+    spans = spans.reshape(len(names), len(sizes))
+    chosen = [k for k in canvas.largest(spans.mean(axis=1), top) if spans[k].any()]
+    labels = canvas.shortened([names[k] for k in chosen[:_LINES]])
+
+    ax = canvas.axes(ax, 5.5 + 0.07 * max(map(len, labels), default=0), 4)
+    spans[spans == 0] = np.nan
+    named = [ax.plot(sizes, spans[k], "o-", markersize=3, zorder=3)[0] for k in chosen[:_LINES]]
+    if rest := chosen[_LINES:]:
+        named += ax.plot(sizes, spans[rest].T, color="#cccccc", linewidth=0.7)[:1]
+        labels.append(f"{len(rest):,} more")
+    if named:
+        ax.set(xscale="log", yscale="log")
+        if len(sizes) <= 8:
+            ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
+            ax.set_xticks([], minor=True)
+        # Labels go in afterwards, since a legend drops those that begin with an underscore.
+        legend = ax.legend(named, "-" * len(named), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=canvas.literal(label), usetex=False, fontsize="small")
+    ax.set(xlabel="rows in the sample", ylabel="width of the interval")
+    ax.spines[["right", "top"]].set_visible(False)
+    canvas.set_title(ax, "SHAP intervals as the sample grows", len(chosen), len(names))
+    return ax

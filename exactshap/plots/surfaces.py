@@ -1,0 +1,113 @@
+"""A score as a function of two marginals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from exactshap.distributions import Box, Product
+from exactshap.distributions.marginal import Marginal
+from exactshap.errors import ExactShapError, brief
+from exactshap.explain import shap_values
+from exactshap.models.load import load
+from exactshap.plots import canvas
+from exactshap.rows import Table, position
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Ends = dict[str, tuple[Fraction, Fraction]]
+
+
+def surface(
+    model: Any,
+    entity: Any,
+    feature: str,
+    region: Box | Product | None = None,
+    *,
+    over: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A feature's score as the probabilities of two binary features range over [0, 1].
+
+    The other features stay at the centre of a `Box`, which is drawn, at a `Product`, which is marked, or else
+    at 1/2. `over` names the two; by default they are those that move the score most.
+    """
+    circuit, row = load(model), Table.of(entity)
+    target = position(feature, circuit.features)
+    if row.length != 1:
+        raise ExactShapError(f"this plot takes one entity, not {row.length:,} rows")
+    centre, ends = _centre(circuit.features, region)
+
+    def score(moved: Mapping[str, Any], exact: bool = False) -> Any:
+        product = Product.of(centre | {name: Marginal.bernoulli(Fraction(p)) for name, p in moved.items()})
+        return shap_values(circuit, row.row(0), product, exact=exact).values[target]
+
+    a, b = _pair(over, circuit.features, ends) if over is not None else _most_moving(score, ends)
+    # The score is linear in each probability, so four corners give it all. They are exact so that a score
+    # that is always 0 shows no rounding noise.
+    corners = canvas.floats([[score({a: p, b: q}, exact=True) for p in (0, 1)] for q in (0, 1)])
+    grid = np.linspace(0, 1, 101)
+    weights = np.column_stack([1 - grid, grid])
+    scores, reach = weights @ corners @ weights.T, 1.3 * abs(corners).max() or 1
+
+    ax = canvas.axes(ax, 6, 5)
+    image = ax.pcolormesh(
+        grid, grid, scores, shading="gouraud", cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True
+    )
+    key = ax.figure.colorbar(image, ax=ax, label="score")
+    if np.ptp(corners):
+        key.ax.set_ylim(corners.min(), corners.max())
+        ax.clabel(ax.contour(grid, grid, scores, 8, colors=canvas.INK, linewidths=0.4), fontsize="x-small")
+    if corners.min() < 0 < corners.max():
+        ax.contour(grid, grid, scores, [0], colors="black", linewidths=1.5)
+    if region is not None:
+        xs, ys = canvas.floats(ends[a])[[0, 1, 1, 0, 0]], canvas.floats(ends[b])[[0, 0, 1, 1, 0]]
+        ax.plot(xs, ys, "o-", color="black", markerfacecolor="white", markersize=5, clip_on=False, zorder=4)
+    across, up, scored = (canvas.shortened([name])[0] for name in (a, b, feature))
+    ax.set_xlabel(canvas.literal(f"P({across} = 1)"), usetex=False)
+    ax.set_ylabel(canvas.literal(f"P({up} = 1)"), usetex=False)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    where = "1/2" if region is None else "the box's centre" if isinstance(region, Box) else "their marginals"
+    canvas.set_title(ax, f"The score of {scored}" + (f", with other features at {where}" * (len(centre) > 2)))
+    return ax
+
+
+def _centre(features: Sequence[str], region: Any) -> tuple[dict[str, Marginal], Ends]:
+    """Each feature's marginal, and each binary feature's interval."""
+    if region is None:
+        region = Box(dict.fromkeys(features, (0, 1)))
+    if not isinstance(region, Box | Product):
+        raise ExactShapError(f"this plot takes a Box or a Product, not {brief(region)}")
+    segments = (
+        region.segments(features) if isinstance(region, Box) else [(m, m) for m in region.select(features)]
+    )
+    centre, ends = {}, {}
+    for name, (low, high) in zip(features, segments, strict=True):
+        centre[name] = low if low is high else low.towards(high, Fraction(1, 2))
+        if low.probability is not None and high.probability is not None:
+            ends[name] = low.probability, high.probability
+    return centre, ends
+
+
+def _pair(over: Any, features: Sequence[str], ends: Ends) -> tuple[str, str]:
+    if not isinstance(over, list | tuple) or len(over) != 2 or over[0] == over[1]:
+        raise ExactShapError(f"name two different features to plot over, not {brief(over)}")
+    a, b = (features[position(name, features)] for name in over)
+    for name in (a, b):
+        if name not in ends:
+            raise ExactShapError(f"{name!r} is not binary, so it has no one probability: plot over another")
+    return a, b
+
+
+def _most_moving(score: Callable[[Mapping[str, Any]], float], ends: Ends) -> tuple[str, str]:
+    """By the change across their own intervals, and then by the slope."""
+    if len(ends) < 2:
+        raise ExactShapError(f"this plot needs two binary features, but the model has {len(ends)}")
+    slope = {name: abs(score({name: 1}) - score({name: 0})) for name in ends}
+    ranked = sorted(ends, key=lambda name: (slope[name] * (ends[name][0] - ends[name][1]), -slope[name]))
+    a, b = (name for name in ends if name in ranked[:2])
+    return a, b
