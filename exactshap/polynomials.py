@@ -70,6 +70,13 @@ def factored(polynomial: Any) -> Any:
     return expressions.factored(polynomial)
 
 
+class Latex(str):
+    """LaTeX source, which a notebook shows as a formula."""
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self}$"
+
+
 def to_latex(polynomial: Any) -> str:
     r"""The LaTeX of a polynomial or of its factored view, in which the names of features stay text.
 
@@ -82,7 +89,8 @@ def to_latex(polynomial: Any) -> str:
     if not isinstance(polynomial, sympy.Expr):
         raise ExactShapError(f"expected a polynomial from shap_polynomial, not {brief(polynomial)}")
     symbols = [symbol for symbol in polynomial.free_symbols if symbol.name.startswith("p_")]
-    return sympy.latex(polynomial, symbol_names={s: f"p_{{{_subscript(s.name[2:])}}}" for s in symbols})
+    names = {symbol: f"p_{{{_subscript(symbol.name[2:])}}}" for symbol in symbols}
+    return Latex(sympy.latex(polynomial, symbol_names=names))
 
 
 def _subscript(name: str) -> str:

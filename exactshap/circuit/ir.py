@@ -63,6 +63,11 @@ class Circuit:
     def __repr__(self) -> str:
         return f"<Circuit of {len(self):,} nodes over {len(self.features):,} features: {self.output}>"
 
+    def _repr_svg_(self) -> str | None:
+        from exactshap.circuit.drawing import draw
+
+        return draw(self)
+
     def encode(self, rows: Any) -> np.ndarray:
         """The cell of each value, as an int32 array of rows × features."""
         return self._encoder.encode(Table.of(rows))

@@ -9,12 +9,13 @@ from exactshap.distributions.categories import CategoryBand
 from exactshap.distributions.ordered import OrderedBand, is_numeric
 from exactshap.distributions.product import Product, sample
 from exactshap.distributions.segments import miss_probability
+from exactshap.report import Tabular
 from exactshap.rows import Naming, match, position
 
 ColumnBand = OrderedBand | CategoryBand
 
 
-class Band:
+class Band(Tabular):
     """For each column, the marginals that a sample leaves plausible. Features stay independent.
 
     >>> band = Band.from_data({"age": [31, 45, 52, None] * 50, "plan": ["basic", "plus"] * 100})
@@ -56,6 +57,14 @@ class Band:
         marginals = (product if isinstance(product, Product) else Product(product)).marginals
         bands = self.select(list(marginals))
         return all(band.holds(marginal) for band, marginal in zip(bands, marginals.values(), strict=True))
+
+    def title(self) -> str:
+        return "A band: the marginals that a sample leaves plausible"
+
+    def table(self) -> dict[str, Any]:
+        rows = [band.summary() for band in self.columns.values()]
+        headers = ("kind", "values seen", "reach", "most missing")
+        return {"feature": list(self.columns)} | {h: [row[k] for row in rows] for k, h in enumerate(headers)}
 
     def __repr__(self) -> str:
         return f"Band({self.columns})"

@@ -110,6 +110,13 @@ class OrderedBand:
 
         return Atoms(cells, np.diff(totals), low, high, marginal, ordered=True)
 
+    def summary(self) -> tuple[str, int, Fraction, Fraction]:
+        """The kind, the distinct values, the reach around the distribution function, and the most missing."""
+        reach, missing = (
+            Fraction(min(steps, self.total), self.total) for steps in (self.reach, self.missing[1])
+        )
+        return "numeric", len(self.values), reach, missing
+
     def __repr__(self) -> str:
         return f"<{len(self.values)} values, ±{self.reach / self.total:.3g}>"
 
