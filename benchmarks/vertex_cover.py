@@ -107,7 +107,7 @@ def plot(results):
 def hardness():
     rows = []
     warm_up("auto")
-    for dial in (0, 0.25, 0.5, 1, 2):
+    for dial in (0, 0.25, 0.5, 1):
         graphs = [reductions.planted_graph(250, hardness=dial, rng=seed) for seed in range(3)]
         seconds = [decide(graph, len(graph.graph["cover"]), True, "auto") or LIMIT for graph in graphs]
         rows.append([dial, median(graph.number_of_edges() for graph in graphs), duration(median(seconds))])

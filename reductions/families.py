@@ -29,8 +29,7 @@ def planted_graph(n: int, cover_size: int | None = None, *, hardness: Any = 1, r
     The attributes "cover" and "cliques" hold both halves of the proof.
 
     `hardness` scales the edges between cliques. At 0 there are none, and any choice is a least cover. At 1,
-    about one least cover is expected besides the planted one. Well above that, degrees give the planted one
-    away.
+    about one least cover is expected besides the planted one. Higher values rule those out.
 
     >>> graph = planted_graph(12, 8, rng=0)
     >>> len(graph.graph["cover"]), sum(len(clique) - 1 for clique in graph.graph["cliques"])
