@@ -109,7 +109,7 @@ class Game(ABC):
         counts = np.zeros(steps.coalitions.shape, dtype=object)
         counts[steps.after, steps.player] = steps.count
         counts[steps.before, steps.player] = -steps.count
-        values = self.arithmetic.zeros(counts.shape[1], self.length)
+        values = self.arithmetic.zeros(len(counts.T), self.length)
         for part in self.blocks(len(counts)):
             members = steps.coalitions[part]
             values += self.arithmetic.ratios(counts[part].T, steps.total) @ self.worths(members, members)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactshap.causal.numbers import nearest_floats, read_number
+from exactshap.causal.numbers import is_formula, nearest_floats, read_number
 from exactshap.causal.predictors import columns_of
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rows import Table, distinct
@@ -48,7 +48,7 @@ def read_vector(given: Any, features: Sequence[str], what: str, default: int | N
     if hasattr(given, "iloc") and given.ndim == 1 and list(given.index) != list(range(len(given))):
         given = dict(zip(distinct(list(given.index), f"the {what}s"), given, strict=True))
     if isinstance(given, Mapping):
-        cells = [default] * len(features)
+        cells: list[Any] = [default] * len(features)
         columns = columns_of([str(name) for name in given], features, f"a {what}")
         for j, value in zip(columns, given.values(), strict=True):
             cells[j] = value
@@ -81,6 +81,7 @@ def read_covariance(given: Any, features: Sequence[str], what: str) -> np.ndarra
             matrix[i, j] = read_number(cell, f"{what} of {features[i]!r} and {features[j]!r}")
     floats = nearest_floats(matrix)
     if floats is None:
+        check_variances(matrix.diagonal(), features, "variance")
         lopsided = np.vectorize(lambda gap: bool(getattr(gap, "expand", lambda: gap)() != 0))(
             matrix - matrix.T
         )
@@ -97,6 +98,12 @@ def read_covariance(given: Any, features: Sequence[str], what: str) -> np.ndarra
     return np.where(np.tri(size, dtype=bool), matrix, matrix.T)
 
 
+def check_variances(variances: np.ndarray, features: Sequence[str], what: str) -> None:
+    pairs = zip(features, variances, strict=True)
+    if negative := [name for name, v in pairs if (v.is_negative if is_formula(v) else v < 0)]:
+        raise ExactShapError(f"the {what} of {listing(negative)} is negative: it must be 0 or more")
+
+
 def _check_semidefinite(matrix: np.ndarray, features: Sequence[str], what: str) -> None:
     """The test is on correlations, so that it does not depend on units."""
     if not np.isfinite(matrix).all():
@@ -108,7 +115,7 @@ def _check_semidefinite(matrix: np.ndarray, features: Sequence[str], what: str) 
         values, vectors = np.linalg.eigh(matrix / spread / spread[:, None])
         culprits = (values[0] < -1e-12 * len(matrix)) & (abs(vectors[:, 0]) > 0.1 * abs(vectors[:, 0]).max())
     if culprits.any():
-        names = listing(features[j] for j in np.flatnonzero(culprits))
+        names = listing(features[j] for j in np.flatnonzero(culprits).tolist())
         raise ExactShapError(
             f"{what} is not positive semidefinite: it gives a combination of {names} a negative variance,"
             " so correct their entries"

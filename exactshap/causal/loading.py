@@ -60,7 +60,8 @@ def _linear_gaussian(document: Any) -> LinearSCM:
     nodes = [str(node) for node in _field(document, "nodes", list, "the network")]
     if odd := sorted(set(nodes) ^ set(tables)):
         raise ExactShapError(f"{listing(odd)} must be in both 'nodes' and 'cpds'")
-    edges, intercepts, variances = {}, {}, {}
+    edges: dict[tuple[str, str], Fraction] = {}
+    intercepts, variances = {}, {}
     for node, table in tables.items():
         given = _field(table, "coefficients", dict, f"node {brief(node)}")
         weights = {name: _number(cell, f"a coefficient of {brief(node)}") for name, cell in given.items()}

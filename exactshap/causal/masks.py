@@ -66,14 +66,13 @@ def _fill(trees: Forest, rows: np.ndarray, table: np.ndarray, leaves: np.ndarray
     steps, below = trees.steps, np.zeros(len(trees.steps), dtype=np.int64)
     below[: len(trees.leaves)] = 1
     for _ in range(WORD):  # enough to count the leaves of any tree that fits in a word
-        for node in range(len(trees.leaves), len(steps)):
-            below[node] = min(
-                max(below[steps[node, CHILDREN]], 1) + max(below[steps[node, CHILDREN + 1]], 1), 2 * WORD
-            )
+        for n in range(len(trees.leaves), len(steps)):
+            left, right = below[steps[n, CHILDREN]], below[steps[n, CHILDREN + 1]]
+            below[n] = min(max(left, 1) + max(right, 1), 2 * WORD)
     for tree, root in enumerate(trees.roots):
         if below[root] > WORD:
             return False
-        stack = [(np.int64(root), 0)]
+        stack: list[Any] = [(np.int64(root), 0)]
         while stack:
             node, bit = stack.pop()
             if node < len(trees.leaves):
@@ -139,6 +138,6 @@ def _predict(masks: Masks, points: np.ndarray, columns: np.ndarray) -> np.ndarra
                         alive[tree] &= table[a, tree] & table[b, tree] & table[c, tree]
             total = offset
             for tree in range(trees):
-                total += leaves[tree, _lowest_bit(alive[tree])]
+                total += leaves[tree, _lowest_bit(alive[tree])]  # type: ignore[index, call-arg]
             outputs[start + p] = total
     return outputs

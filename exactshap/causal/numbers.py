@@ -32,7 +32,7 @@ def read_number(value: Any, what: str) -> Any:
         if value.has(S.NaN, S.Infinity, S.NegativeInfinity, S.ComplexInfinity, S.ImaginaryUnit):
             raise ExactShapError(f"{what} must be real and finite, not {brief(value)}")
         return value
-    if np.ndim(value) == 0 and is_missing(value):
+    if not np.iterable(value) and is_missing(value):
         raise ExactShapError(f"{what} is missing: give it a number")
     return as_fraction(value, what)
 

@@ -174,6 +174,8 @@ def _from_formula(formula: Any, features: Sequence[str]) -> Predictor:
         columns_of(sorted(map(str, formula.free_symbols)), features)
     if not formula.is_polynomial(*inputs):
         columns_of(sorted({str(symbol) for symbol in formula.free_symbols}), features)
+        if undefined := formula.atoms(sympy.core.function.AppliedUndef):
+            raise ExactShapError(f"the model calls {listing(undefined)}, which has no definition")
         function = sympy.lambdify(inputs, formula, ["scipy", "numpy"], dummify=True)
         return Function(lambda points: function(*points[:, columns].T))
     if _degree(formula, set(inputs)) > MAX_DEGREE:

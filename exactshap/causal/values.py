@@ -117,7 +117,7 @@ def _read_weights(weights: Any, count: int) -> list[Fraction]:
     exact = [as_fraction(w, "an order's weight") for w in weights] if isinstance(weights, Iterable) else []
     if len(exact) != count:
         raise ExactShapError(f"give a weight for each of the {count} orders, not {brief(weights)}")
-    total = sum(exact)
+    total = sum(exact, Fraction(0))
     if min(exact) < 0 or abs(total - 1) > 1e-12:  # floats such as 1/3 sum to 1 only nearly
         raise ExactShapError(f"the weights must be 0 or more and sum to 1, but they are {listing(weights)}")
     return [weight / total for weight in exact]

@@ -97,6 +97,7 @@ def test_a_formula_that_is_no_polynomial_is_sampled():
         (sympy.Symbol("a") ** 1000, "degree"),
         (lambda points: points, "one number for each row"),
         (lambda points: np.where(points[:, 0] > 0, 1, np.nan), "not finite"),
+        (sympy.Function("g")(sympy.Symbol("a")), "no definition"),
         (3, "not a model"),
     ],
 )

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sympy import Symbol
 
 import exactshap as es
 from exactshap import causal
@@ -37,7 +38,7 @@ def test_a_digraph_keeps_its_weights_and_lone_nodes():
 
 
 def test_an_edge_of_weight_zero_constrains_the_order():
-    from sympy.abc import a, b
+    a, b = Symbol("a"), Symbol("b")
 
     assert causal.shap_values(a * b, [1, 1], LinearSCM({("a", "b"): 0}), asymmetric=True).values.tolist() == [
         0,
@@ -110,13 +111,15 @@ def correlated(size):
         (lambda: LinearSCM({}, ["a", "b"], noise=[[1, 2], [2, 1]]), "not positive semidefinite.*'a', 'b'"),
         (lambda: LinearSCM({}, ["a", "b"], noise=[[1e12, 2], [2, 1e-12]]), "not positive semidefinite"),
         (lambda: LinearSCM({}, ["a", "b"], noise=[[1, 0.5], [0, 1]]), "not symmetric"),
+        (lambda: LinearSCM({}, ["a", "b"], noise=[[-1, Symbol("k")], [Symbol("k"), 1]]), "'a' is negative"),
+        (lambda: LinearSCM({("a", "b"): [1, [2]]}), "must be a finite number"),
         (lambda: PAIR.with_weights({("b", "a"): 1}), "no edge"),
         (lambda: LinearSCM.from_data(FRAME[:2], [("a", "b")]), "at least 3 rows"),
         (lambda: ChainGraph.from_data(FRAME, ["a", "b"]), "order lacks 'c'"),
         (lambda: ChainGraph.from_data(FRAME, ["a", "b", "c", "a"]), "'a' more than once"),
         (lambda: ChainGraph.from_data(FRAME, ["a", "b", "c", "d"]), "names 'd'"),
         (lambda: ChainGraph.from_data(FRAME, ["a", ["b", "c"]]), "`confounded` whether 'b', 'c'"),
-        (lambda: ChainGraph.from_data(FRAME, ["a", ["b", "c"]], [True]), "each of the 2 components"),
+        (lambda: ChainGraph.from_data(FRAME, ["a", ["b", "c"]], [True]), "each of 2 components"),
         (lambda: ChainGraph.from_data(FRAME, ["a", ["b", "c"]], "no"), "True or False"),
         (
             lambda: ChainGraph.from_data(FRAME.mask(FRAME["b"][7] == FRAME), [*"abc"]),

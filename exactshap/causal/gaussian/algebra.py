@@ -23,7 +23,7 @@ def gains(response: np.ndarray, coalitions: np.ndarray, arithmetic: Arithmetic) 
     size = len(response)
     found = arithmetic.zeros(1, size, size)
     which = np.zeros(len(coalitions), dtype=np.int64)
-    for j in np.flatnonzero(coalitions.any(axis=0)):
+    for j in np.flatnonzero(coalitions.any(axis=0)).tolist():
         kinds, which = np.unique(which + len(found) * coalitions[:, j], return_inverse=True)
         first_joined = np.searchsorted(kinds, len(found))
         found = found[kinds % len(found)]
@@ -71,7 +71,7 @@ def _degenerate(
     covariance: np.ndarray, weights: np.ndarray, j: int, names: Sequence[str], arithmetic: Arithmetic
 ) -> ExactShapError:
     used = weights if arithmetic.exact else weights**2 * covariance.diagonal() > COLLINEAR * covariance[j, j]
-    others = [names[k] for k in np.flatnonzero(used)]
+    others = [names[k] for k in np.flatnonzero(used).tolist()]
     if not others:
         return ExactShapError(
             f"feature {names[j]!r} is constant, so its effect on the others is not determined: leave it out"

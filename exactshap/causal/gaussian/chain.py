@@ -73,7 +73,7 @@ class ChainGraph(GaussianModel):
         covariance = self.covariance_in(arithmetic)[np.ix_(sequence, sequence)]
         names = [self.features[j] for j in sequence]
         starts = np.cumsum([0, *map(len, self.order[:-1])]).tolist()
-        if len(self.order[-1]) > 1 and not confounded[-1]:
+        if len(self.order[-1]) > 1 and not confounded[-1]:  # its features are regressors too
             check_regular(covariance, names, arithmetic)
         causes, effects, weights, interactions = [], [], [], []
         fits = regress(covariance, starts, names, arithmetic)
@@ -109,6 +109,6 @@ def _read_confounded(confounded: Any, order: Sequence[Sequence[str]]) -> tuple[b
     flags = list(confounded) if np.iterable(confounded) else [confounded] * len(order)
     if len(flags) != len(order) or not all(flag in (True, False) for flag in flags):
         raise ExactShapError(
-            f"confounded must be True or False for each of the {len(order)} components, not {brief(confounded)}"
+            f"confounded must be True or False for each of {len(order)} components, not {brief(confounded)}"
         )
     return tuple(map(bool, flags))

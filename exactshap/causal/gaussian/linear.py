@@ -21,6 +21,7 @@ from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.predictors import Polynomial
 from exactshap.causal.results import CausalExplanation
+from exactshap.deadline import Progress
 from exactshap.errors import LimitError, listing
 
 
@@ -33,14 +34,16 @@ class GainSums(NamedTuple):
     """step[z, i] = Σ (K_{s ∪ i} − K_s), over the s without i."""
 
     @classmethod
-    def of(cls, covariance: np.ndarray, arithmetic: Arithmetic) -> GainSums:
+    def of(cls, covariance: np.ndarray, arithmetic: Arithmetic, progress: Progress) -> GainSums:
         k = len(covariance)
         total, inside = arithmetic.zeros(k + 1, k, k), arithmetic.zeros(k + 1, k, k, k)
         for part in slices(1 << k, 1 << 10):
             # The last feature varies fastest, so a part's subsets share most of their elimination.
             subsets = (np.arange(part.start, part.stop)[:, None] >> np.arange(k)[::-1] & 1).astype(bool)
             found, sizes = gains(covariance, subsets, arithmetic), subsets.sum(axis=1)
+            progress.detail = f"{part.start:,} of {1 << k:,}"
             for z in np.unique(sizes):
+                progress.refresh()
                 chosen, members = found[sizes == z], subsets[sizes == z]
                 total[z] += chosen.sum(axis=0)
                 if arithmetic.exact:
@@ -114,7 +117,8 @@ class Passes:
 
     @cached_property
     def sums(self) -> list[GainSums]:
-        return [GainSums.of(covariance, self.arithmetic) for _, covariance in self.equations.interactions]
+        with Progress("Going through subsets") as progress:
+            return [GainSums.of(c, self.arithmetic, progress) for _, c in self.equations.interactions]
 
     def at(self, t: np.ndarray) -> Setting:
         share = np.broadcast_to(t, (len(self.coefficients), len(t)))

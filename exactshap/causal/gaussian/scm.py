@@ -12,8 +12,8 @@ import numpy as np
 from exactshap.causal.gaussian.algebra import regress
 from exactshap.causal.gaussian.equations import Equations
 from exactshap.causal.gaussian.model import GaussianModel
-from exactshap.causal.inputs import read_covariance, read_data, read_features, read_vector
-from exactshap.causal.numbers import Arithmetic, arithmetic_for, is_formula, read_number
+from exactshap.causal.inputs import check_variances, read_covariance, read_data, read_features, read_vector
+from exactshap.causal.numbers import Arithmetic, arithmetic_for, read_number
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import columns_of
 from exactshap.errors import ExactShapError, brief, listing
@@ -75,7 +75,8 @@ class LinearSCM(GaussianModel):
         parents: list[list[int]] = [[] for _ in names]
         for cause, effect in shape._ends.tolist():
             parents[effect].append(cause)
-        fitted, variances = {}, []
+        fitted: dict[Edge, float] = {}
+        variances = []
         for j, causes in enumerate(parents):
             freedom = len(centred) - len(causes) - 1
             if freedom < 1:
@@ -178,9 +179,5 @@ def _read_noise(noise: Any, features: tuple[str, ...]) -> np.ndarray:
     if np.asarray(noise, dtype=object).ndim == 2:
         return read_covariance(noise, features, "the noise covariance")
     variances = read_vector(noise, features, "noise variance", default=1)
-    negative = [
-        f for f, v in zip(features, variances, strict=True) if (v.is_negative if is_formula(v) else v < 0)
-    ]
-    if negative:
-        raise ExactShapError(f"the noise variance of {listing(negative)} is negative: it must be 0 or more")
+    check_variances(variances, features, "noise variance")
     return variances
