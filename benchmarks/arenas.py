@@ -1,7 +1,7 @@
 """The dynamic programme of Arenas, Barceló, Bertossi and Monet, as a baseline.
 
-For a feature x fixed at 0 and then at 1, each gate gets an array whose entry k sums its mean over all sets of k
-of its other features that take the entity's values. A product convolves its operands' arrays. A sum first
+For a feature x fixed at 0 and then at 1, each gate gets an array whose entry k sums its mean over all sets of
+k of its other features that take the entity's values. A product convolves its operands' arrays. A sum first
 smooths each term, by convolving it with the binomial coefficients of the features that it lacks.
 """
 
@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 from numba import njit
+from numba.extending import overload
 
 
 def prepare(circuit, entity, probabilities):
@@ -24,6 +25,25 @@ def prepare(circuit, entity, probabilities):
     binomials = np.array([[float(math.comb(a, b)) for b in range(n + 1)] for a in range(n + 1)])
     inputs = (constants.floats, literals.feature, truth, np.asarray(entity), np.asarray(probabilities))
     return (*gates[1:], *inputs, scope, scope.sum(axis=1), binomials)
+
+
+def convolve(a, b):
+    return np.convolve(a, b)
+
+
+@overload(convolve)
+def _convolve_in_loops(a, b):
+    """Faster than numba's own `np.convolve` on short arrays."""
+
+    def loops(a, b):
+        short, long = (a, b) if len(a) < len(b) else (b, a)
+        result = np.zeros(len(a) + len(b) - 1)
+        for i in range(len(short)):
+            for j in range(len(long)):
+                result[i + j] += short[i] * long[j]
+        return result
+
+    return loops
 
 
 def scores(start, left, right, constants, feature, truth, entity, p, scope, sizes, binomials):
@@ -43,12 +63,13 @@ def scores(start, left, right, constants, feature, truth, entity, p, scope, size
                 total[:] = 0.0
                 for e in range(start[g], start[g + 1]):
                     a, b = left[e], right[e]
-                    term = np.convolve(table[a, : length[a]], table[b, : length[b]])
-                    if lacking := len(total) - len(term):
-                        term = np.convolve(term, binomials[lacking, : lacking + 1])
+                    term = convolve(table[a, : length[a]], table[b, : length[b]])
+                    lacking = len(total) - len(term)
+                    if lacking:
+                        term = convolve(term, binomials[lacking, : lacking + 1])
                     total += term
             lacking = n - length[-1]
-            sums = np.convolve(table[-1, : length[-1]], binomials[lacking, : lacking + 1])
+            sums = convolve(table[-1, : length[-1]], binomials[lacking, : lacking + 1])
             result[x] += (2 * bit - 1) * (entity[x] - p[x]) * (sums / binomials[n - 1, :n]).sum() / n
     return result
 

@@ -201,29 +201,21 @@ def dynamic_programme():
 
 
 def circuit_files():
-    def line(name, exact):
+    def line(name):
         circuit = es.load(data(f"circuits/{name}"))
         entity, halves = [0] * len(circuit.features), es.Product(dict.fromkeys(circuit.features, "1/2"))
         start = time.perf_counter()
         es.shap_values(circuit, entity, halves)
         first = time.perf_counter() - start
         again = timed(lambda: es.shap_values(circuit, entity, halves))[0]
-        exactly = exact and timed(lambda: es.shap_values(circuit, entity, halves, exact=True))[0]
-        return [
-            name,
-            f"{len(entity):,}",
-            duration(first),
-            duration(again),
-            duration(exactly) if exact else "",
-        ]
+        exactly = timed(lambda: es.shap_values(circuit, entity, halves, exact=True))[0]
+        return [name, f"{len(entity):,}", duration(first), duration(again), duration(exactly)]
 
     if not data("circuits"):
         return None
     es.shap_values(es.from_formula("x"), [0], es.Product({"x": 0.5}))
-    files = [("busybox_c2d.nnf", True), ("axTLS_d4.nnf", True), ("auto1_c2d.nnf", False)]
-    return table(
-        ["File", "Variables", "Floats, first call", "Floats, again", "Exact"], [line(*f) for f in files]
-    )
+    files = ["busybox_c2d.nnf", "axTLS_d4.nnf", "auto1_c2d.nnf"]
+    return table(["File", "Variables", "Floats, first call", "Floats, again", "Exact"], map(line, files))
 
 
 FIGURES = [many_rows, small_jobs, one_row, dynamic_programme, circuit_files]

@@ -6,11 +6,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.ir import CONSTANT, DECISION, PRODUCT, SUM, Circuit
 from exactshap.circuit.views import view
+from exactshap.kernels import kernel
 
 FEATURE, FIRST, WIDTH, CHILDREN = range(4)
 
@@ -29,7 +29,7 @@ class Forest(NamedTuple):
     steps: np.ndarray
 
 
-@njit(cache=True, forceinline=True, _nrt=False)  # counting references would take ten times the step
+@kernel
 def step(steps: np.ndarray, node: int, cell: int) -> int:
     """The child to which a node sends this cell of its feature."""
     inside = np.uint32(cell - steps[node, FIRST]) < steps[node, WIDTH]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -25,10 +25,10 @@ class Extent(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """Path k has the literals `literal[start[k]:start[k + 1]]` of the lowered circuit, and likewise its constants.
+    """Path k has the lowered circuit's literals `literal[start[k]:start[k + 1]]`, and constants likewise.
 
-    Neighbouring paths share most of their tests. Two literals have the same `test` exactly when they are equal or
-    complementary, and are then equal when they have the same `side`.
+    Neighbouring paths share most of their tests. Two literals have the same `test` exactly when they are
+    equal or complementary, and are then equal when they have the same `side`.
     """
 
     start: np.ndarray
@@ -91,7 +91,7 @@ def _expand(
     constant, found = [0][:0], 0
     inputs = [0]  # on the current path; the constant 1 leaves none without a constant
     waiting = [(0, 0)][:0]  # a gate that the path has yet to go through, and the entry of the next such gate
-    stack = [(0, gates.inputs + len(gates.start) - 2, -1, 0, 1)]
+    stack: list[Any] = [(np.int64(0), np.int64(gates.inputs + len(gates.start) - 2), -1, 0, 1)]
     while stack:
         a, b, rest, entries, length = stack.pop()
         while len(waiting) > entries:
@@ -124,7 +124,7 @@ def _expand(
 
 
 def _tests(literals: CellSets, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the literals by their feature and inner bounds, one bound at a time. A side is whether cell 0 is in."""
+    """Numbers the literals by feature and inner bounds, a bound at a time. A side is whether 0 is in."""
     first, stop = literals.start[:-1].astype(np.int64), literals.start[1:].astype(np.int64)
     filled = first < stop
     side = np.zeros(len(first), dtype=bool)

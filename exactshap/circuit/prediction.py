@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -10,6 +11,7 @@ from numba import njit
 from exactshap.circuit.cells import CellSets, holds
 from exactshap.circuit.forest import FEATURE, Forest, forest, step
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
+from exactshap.kernels import kernel
 
 _ABREAST = 64
 """Rows that go down a tree together, so that the processor overlaps their steps."""
@@ -31,7 +33,7 @@ def predict_cells(circuit: Circuit, cells: np.ndarray, exact: bool) -> np.ndarra
     return outputs
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _predict_forest(trees: Forest, cells: np.ndarray, at: np.ndarray, outputs: np.ndarray) -> None:
     _, roots, weights, leaves, steps = trees
     for chunk in range(0, len(cells), 32 * _ABREAST):  # these rows and one tree stay in the cache
@@ -47,8 +49,8 @@ def _predict_forest(trees: Forest, cells: np.ndarray, at: np.ndarray, outputs: n
                     totals[row] += weight * leaves[at[row]]
 
 
-@njit(cache=True, _nrt=False)
-def _step_down(steps: np.ndarray, block: np.ndarray, at: np.ndarray) -> int:
+@kernel
+def _step_down(steps: np.ndarray, block: np.ndarray, at: np.ndarray) -> np.uint32:
     """Moves each row one step, and gives the highest node that any has come to."""
     for row in range(len(block)):
         node = at[row]
@@ -63,9 +65,9 @@ def _step_down(steps: np.ndarray, block: np.ndarray, at: np.ndarray) -> int:
 def _predict(
     nodes: Nodes,
     tests: CellSets,
-    numbers: np.ndarray,
+    numbers: Any,
     cells: np.ndarray,
-    zero: float,
+    zero: Any,
     known: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
@@ -73,7 +75,7 @@ def _predict(
     kind, label, start, child, weight = nodes
     known_for = np.full(len(kind), -1)
     for row in range(len(cells)):
-        stack = [(0, 0, zero)][:0]  # the open sums and products: the node, its edge, the result so far
+        stack = [(0, np.int64(0), zero)][:0]  # open sums and products: a node, its edge, the result so far
         node = len(kind) - 1
         while node >= 0:
             while kind[node] == DECISION:

@@ -20,8 +20,8 @@ Worth = Callable[[frozenset[Any]], Any]
 def shapley_values(players: Iterable[Hashable], worth: Worth | Mapping[Any, Any]) -> dict[Any, Any]:
     """Each player's mean gain on joining the others, over all orders of arrival.
 
-    `worth` is called once with each coalition, as a frozenset, or maps each coalition to its worth. The values
-    are sympy expressions if any worth is one, else floats if any worth is one, and else Fractions.
+    `worth` is called once with each coalition, as a frozenset, or maps each coalition to its worth. The
+    values are sympy expressions if any worth is one, else floats if any worth is one, and else Fractions.
 
     >>> shapley_values("abc", lambda coalition: "a" in coalition and len(coalition) > 1)
     {'a': Fraction(2, 3), 'b': Fraction(1, 6), 'c': Fraction(1, 6)}
@@ -58,7 +58,7 @@ def _players(players: Any) -> list[Any]:
 
 
 def _lookup(given: Mapping[Any, Any], names: list[Any]) -> Worth:
-    """A key is a tuple or frozenset of players, or one player. The empty coalition is worth 0 unless given."""
+    """A key is a tuple or frozenset of players, or one player. The empty coalition defaults to 0."""
     known: dict[frozenset[Any], Any] = {}
     for key, value in given.items():
         coalition = frozenset(key if isinstance(key, tuple | frozenset) and key not in names else [key])

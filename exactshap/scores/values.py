@@ -31,11 +31,10 @@ _LOWERING = 1000
 
 def circuit_values(circuit: Circuit, rows: Any, distribution: Any, exact: bool = False) -> Explanation:
     table, source = Table.of(rows), _source(circuit, distribution)
-    columns = table.select(circuit.features)
+    columns, cells = table.select(circuit.features), circuit.encode(table)
     if not isinstance(source, Background):
-        for name, column, marginal in zip(circuit.features, columns, source, strict=True):
-            marginal.check_entities(column, name)
-    values, base = (_exact if exact else _floats)(circuit, circuit.encode(table), source)
+        _check_binary(circuit.features, columns, source)
+    values, base = (_exact if exact else _floats)(circuit, cells, source)
     return Explanation(
         circuit.features, values[0] if table.single else values, base, circuit.output, columns=columns
     )
@@ -57,6 +56,16 @@ def _source(circuit: Circuit, distribution: Any) -> Source:
     if kind in ("Box", "Band", "Drift"):
         raise ExactShapError(f"a {kind} holds many distributions: use shap_intervals, or give one Product")
     raise ExactShapError(f"the distribution must be a Product or a Background, not {brief(distribution)}")
+
+
+def _check_binary(names: Sequence[str], columns: list[np.ndarray], marginals: Sequence[Marginal]) -> None:
+    """Refuse values that contradict a claim to be binary. A few rows of plain bits pass in one look."""
+    claimed = [
+        column for column, marginal in zip(columns, marginals, strict=True) if marginal.declared_binary
+    ]
+    if claimed and (len(claimed[0]) > 32 or not set(np.concatenate(claimed).tolist()) <= {0, 1}):
+        for name, column, marginal in zip(names, columns, marginals, strict=True):
+            marginal.check_entities(column, name)
 
 
 @view

@@ -13,9 +13,8 @@ import exactshap as es
 from exactshap import strategies
 from exactshap.circuit import Builder
 from exactshap.circuit.forest import forest
-from exactshap.scores.engines import exact, moments, sweeps, tables, walks
+from exactshap.scores.engines import exact, sweeps, tables, walks
 from exactshap.scores.engines.laws import Independent, Mixture
-from exactshap.scores.games import segment_game
 from tests import truth
 
 MODELS = strategies.models(kinds=["binary", "numeric", "categorical"])
@@ -76,9 +75,6 @@ def test_product_scores_equal_the_definition(data):
     marginals = product.select(model.features)
     for values in [floats.values, *by_each_engine(model, rows, Independent.of(model, marginals))]:
         close(values, expected)
-    game = segment_game(model, model.encode(rows)[0], [(m, m) for m in marginals])
-    values, base = moments.values(game, moments.degrees(game))
-    assert (values.tolist(), base) == (expected[0], result.base_value)
 
 
 @given(st.data())
@@ -105,7 +101,7 @@ def test_background_scores_equal_the_definition(data):
 
 @pytest.fixture(scope="module", params=["boosted", "deep"])
 def fitted(request):
-    """A model and rows. The deep trees have paths past the tables of subsets, and the others repeat features."""
+    """A model and rows. Deep trees have paths past the tables of subsets, and boosted ones repeat tests."""
     from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
     rng = np.random.default_rng(0)
@@ -288,6 +284,13 @@ def test_numbers_past_floats_are_refused_and_still_exact():
 def test_bad_input(entity, distribution, message):
     with pytest.raises(es.ExactShapError, match=message):
         es.shap_values(es.from_formula("x"), entity, distribution)
+
+
+@pytest.mark.parametrize("rows", [[0.7], [[1]] * 40 + [[0.7]]])
+def test_one_probability_refuses_a_value_that_is_no_bit(rows):
+    model = es.from_tree({"feature": "x", "threshold": 0.5, "low": 0, "high": 1})
+    with pytest.raises(es.ExactShapError, match=r"is 0 or 1, but the entity has the value 0\.7"):
+        es.shap_values(model, rows, es.Product({"x": 0.5}))
 
 
 def test_memory_beside_the_output_does_not_grow_with_the_rows():

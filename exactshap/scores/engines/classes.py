@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from exactshap.circuit.cells import CellSets
-from exactshap.scores.engines.quads import kernel
+from exactshap.kernels import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -14,7 +14,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 def outcomes(
     literals: CellSets, chosen: np.ndarray, cells: np.ndarray, plane: np.ndarray, patterns: np.ndarray
 ) -> None:
-    """Sets bit k of each row's pattern to whether the chosen literal k holds, 16 bits at a time in `plane`."""
+    """Sets bit k of each row's pattern to whether the chosen literal k holds. `plane` takes 16 at a time."""
     rows = cells.shape[1]
     for shift in range(0, len(chosen), 16):
         plane[:rows] = 0
@@ -39,7 +39,8 @@ def classify(
     """Gives the number of classes on these bits, with each pattern's in `classes` and their own in `merged`.
 
     No branch depends on the data. The price is that a pattern whose slot in the hash table `index` is taken
-    by another gets a class to itself, which is rare and harmless. The table has over 8 slots for each pattern.
+    by another gets a class to itself, which is rare and harmless. The table has over 8 slots for each
+    pattern.
     """
     size, count = 3, 0
     while 1 << size <= 8 * len(patterns):
@@ -47,8 +48,8 @@ def classify(
     shift = np.uint64(64 - size)
     factor = _GOLDEN if bits >> size else np.uint64(1) << shift
     for back in range(len(patterns)):  # each slot ends up with its first pattern
-        k = np.uint64(len(patterns) - 1 - back)
-        index[np.uint64(patterns[k] & bits) * factor >> shift] = k
+        at = np.uint64(len(patterns) - 1 - back)
+        index[np.uint64(patterns[at] & bits) * factor >> shift] = at
     for k in range(len(patterns)):
         key = patterns[k] & bits
         first = index[np.uint64(key) * factor >> shift]

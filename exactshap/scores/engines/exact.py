@@ -14,7 +14,7 @@ from exactshap.circuit.paths import extent, paths
 from exactshap.distributions.marginal import Marginal
 from exactshap.gates.game import Game
 from exactshap.rationals import Rationals
-from exactshap.scores.engines import moments, sweeps, tables
+from exactshap.scores.engines import sweeps, tables
 from exactshap.scores.engines.laws import Mixture
 from exactshap.scores.games import segment_game
 
@@ -25,7 +25,7 @@ Scores = tuple[np.ndarray, Fraction]
 def independent(circuit: Circuit, cells: np.ndarray, marginals: Sequence[Marginal]) -> Scores:
     """For at least one row."""
     segments = [(marginal, marginal) for marginal in marginals]
-    results = [_values(segment_game(circuit, row, segments)) for row in cells]
+    results = [segment_game(circuit, row, segments).values(exact=True) for row in cells]
     return np.array([scores for scores, _ in results], dtype=object), results[0][1]
 
 
@@ -38,19 +38,10 @@ def mixture(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
 def by_games(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
     scores, bases = np.zeros(cells.shape, dtype=object), np.zeros(len(cells), dtype=object)
     for row, other in product(range(len(cells)), range(len(law.cells))):
-        values, base = _values(_pair_game(circuit, cells[row], law.cells[other]))
+        values, base = _pair_game(circuit, cells[row], law.cells[other]).values(exact=True)
         scores[row] += values * law.counts[other]
         bases[row] += base * law.counts[other]
     return scores / law.counts.sum(), bases[0] / law.counts.sum()
-
-
-def _values(game: Game) -> tuple[np.ndarray, Fraction]:
-    """By polynomials where most gates have far fewer players than the output, and otherwise by residues."""
-    if game.degree > 100:
-        degrees = moments.degrees(game)
-        if 8 * np.mean(degrees[game.gates.inputs :]) < game.degree:
-            return moments.values(game, degrees)
-    return game.values(exact=True)
 
 
 def _pair_game(circuit: Circuit, row: np.ndarray, other: np.ndarray) -> Game:

@@ -14,9 +14,10 @@ import numpy as np
 
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.paths import Paths
+from exactshap.kernels import kernel
 from exactshap.scores.engines import leaves
 from exactshap.scores.engines.classes import classify, outcomes, packed
-from exactshap.scores.engines.quads import count_bits, kernel, load, store, transposed
+from exactshap.scores.engines.quads import count_bits, load, store, transposed
 
 MAX_BITS = 62
 """The most tests in a group, and so on a path."""
@@ -57,7 +58,7 @@ class Work(NamedTuple):
     masks: np.ndarray  # by path: its bits, then those that it wants set
     sets: np.ndarray  # by side: the sets of literals that a path's classes fail
     chances: np.ndarray
-    index: np.ndarray
+    hashes: np.ndarray
     plane: np.ndarray
     space: np.ndarray
     integers: np.ndarray
@@ -194,7 +195,7 @@ def _merge_classes(work: Work, part: int) -> None:
     for side in range(2):
         given = work.patterns[parent, side, : work.counts[parent, side]]
         work.counts[part, side] = classify(
-            given, bits, work.index, work.classes[part, side], work.patterns[part, side]
+            given, bits, work.hashes, work.classes[part, side], work.patterns[part, side]
         )
     given, merged, classes = work.shares[parent], work.shares[part], work.classes[part, 1]
     merged[: work.counts[part, 1]] = 0.0

@@ -1,20 +1,20 @@
 """The scores that one path gives its own features, for each set of its literals that some row fails.
 
-A set is a bit mask, with bit j for the path's literal j. Each function fills a line of `width` scores for each
-set in `fails`, with literal j's at `columns[j]`. A `rule` starts with as many nodes as the path needs, and
-`space` and `integers` are scratch.
+A set is a bit mask, with bit j for the path's literal j. Each function fills a line of `width` scores for
+each set in `fails`, with literal j's at `columns[j]`. A `rule` starts with as many nodes as the path needs,
+and `space` and `integers` are scratch.
 
 Against a background, a row that fails A reaches the path only with the `others` that fail a set B disjoint
-from A. The pair gives each feature of B `worth[|B|, |A|]` and takes `worth[|A|, |B|]` from each of A, times the
-other's share of the path's value, where `worth[a, b]` is (a − 1)!·b!/(a + b)!.
+from A. The pair gives each feature of B `worth[|B|, |A|]` and takes `worth[|A|, |B|]` from each of A, times
+the other's share of the path's value, where `worth[a, b]` is (a − 1)!·b!/(a + b)!.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from exactshap.scores.engines.quads import count_bits, kernel, load, spread, store, total
+from exactshap.kernels import kernel
+from exactshap.scores.engines.quads import count_bits, load, spread, store, total
 
 MAX_SUBSET_BITS = 18
 """The longest path for which a table of all subsets is made."""
@@ -67,8 +67,8 @@ def by_subsets(
 ) -> None:
     """Against a background, in O(2^length × length²) however many sets there are.
 
-    Let G(A) be the sum of share × t^|B| × (1 − t)^|A| over the B disjoint from A: a subset sum for each node t.
-    Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(t(1 − t)).
+    Let G(A) be the sum of share × t^|B| × (1 − t)^|A| over the B disjoint from A: a subset sum for each node
+    t. Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(t(1 − t)).
     """
     length, quads = len(columns), (len(columns) + 7) // 8
     size = 1 << length
@@ -101,9 +101,9 @@ def by_subsets(
             divided[failed] += total(here * load(factors, at))
             plain[failed] += total(here * load(factors, at + 1))
     for k in range(len(fails)):
-        failed = np.uint64(fails[k])
+        own = np.uint64(fails[k])
         for j in range(length):
-            scores[np.uint64(k * width + columns[j])] = plain[failed] - divided[failed | np.uint64(1 << j)]
+            scores[np.uint64(k * width + columns[j])] = plain[own] - divided[own | np.uint64(1 << j)]
 
 
 @kernel
@@ -137,7 +137,7 @@ def by_pairs(
             for at in range(own):
                 disjoint &= passing[np.uint64(64 * word + failed[at])]
             while disjoint:
-                other = np.uint64(64 * word + trailing_zeros(disjoint))
+                other = np.uint64(64 * word + count_bits(~disjoint & disjoint - 1))
                 disjoint &= disjoint - 1
                 size = np.uint64(count_bits(others[other]))
                 met[found], gains[found] = others[other], shares[other] * worth[size, own]

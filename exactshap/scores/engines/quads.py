@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 from exactshap.gates.arithmetic import gauss_lanes
 
-kernel = njit(cache=True, error_model="numpy", _nrt=False)
-"""Compiles a function that allocates nothing, and so need not count references to its arrays."""
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context among the arguments
 
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 

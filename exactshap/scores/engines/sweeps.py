@@ -143,7 +143,7 @@ def _sweep(
                     store(space, target[e], load(space, target[e]) + factor * load(space, right[e]))
                 store(space, 2 * slots - 1, load(rule, 2 * quads + quad) * spread(shares[other]))
                 for back in range(len(target)):
-                    e = np.uint64(len(target) - 1 - back)
+                    e = max(len(target) - 1 - back, 0)  # known not to count from the end
                     slope, by_right = load(space, target[e] + 1), load(space, right[e])
                     if left[e]:
                         factor = load(space, left[e])

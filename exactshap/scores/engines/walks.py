@@ -1,8 +1,8 @@
 """Scores of a forest against a background, by walking each pair of rows down each tree.
 
-The walk forks only where the two rows part on a feature that it has not yet taken from either, so it sees few of
-a deep tree's leaves. A leaf that takes a features from the row and b from the background row gives each of the
-first 1/a, and each of the second −1/b, of its value times a!·b!/(a + b)!.
+The walk forks only where the two rows part on a feature that it has not yet taken from either, so it sees few
+of a deep tree's leaves. A leaf that takes a features from the row and b from the background row gives each of
+the first 1/a, and each of the second −1/b, of its value times a!·b!/(a + b)!.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from exactshap.circuit.forest import FEATURE, Forest, step
 from exactshap.scores.engines import BATCH
 from exactshap.scores.engines.laws import Mixture
 
-_STEP = 25
+_STEP = 40
 """Cycles for each node that a walk visits."""
 _UNDECIDED, _ROW, _OTHER = range(3)
 
@@ -78,7 +78,7 @@ def _walk(trees: Forest, cells: np.ndarray, others: np.ndarray, shares: np.ndarr
                         break
                     if taken > most:
                         return -1
-                    j, node, own = forks[depth - 1, 0], forks[depth - 1, 1], np.int64(forks[depth - 1, 2])
+                    j, node, own = forks[depth - 1, 0], forks[depth - 1, 1], forks[depth - 1, 2]
                     out[row, j] += gain
                     source[j], kept[depth - 1, 1], kept[depth - 1, 2] = _OTHER, gain, loss
                     factor = kept[depth - 1, 0] * (depth - own) * inverse[depth]
