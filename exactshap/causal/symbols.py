@@ -66,7 +66,7 @@ class Symbolic(Exact):
 
     def __init__(self, formulas: Collection[sympy.Expr]) -> None:
         ordered = sorted(formulas, key=sympy.default_sort_key)
-        parts = [part for formula in ordered for part in _decimals_as_rationals(formula).as_numer_denom()]
+        parts = [part for formula in ordered for part in decimals_as_rationals(formula).as_numer_denom()]
         ring, polynomials = sympy.sring(parts, domain=sympy.QQ)
         self._symbols = ring.symbols
         self._context = flint.fmpq_mpoly_ctx.get(("s", len(ring.symbols)))
@@ -105,5 +105,5 @@ def _rational(number: Any) -> sympy.Rational:
     return sympy.Rational(int(number.numerator), int(number.denominator))
 
 
-def _decimals_as_rationals(formula: sympy.Expr) -> sympy.Expr:
+def decimals_as_rationals(formula: sympy.Expr) -> sympy.Expr:
     return formula.xreplace({n: sympy.Rational(repr(float(n))) for n in formula.atoms(sympy.Float)})

@@ -20,6 +20,7 @@ from exactshap.causal.gaussian.scm import read_graph
 from exactshap.causal.inputs import read_names, read_order
 from exactshap.circuit import Builder, Categorical, Domain, Numeric
 from exactshap.cli import options, plotting, specs
+from exactshap.cli.batch import Run
 from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import emit
@@ -178,15 +179,12 @@ def _flags(text: str | None) -> bool | list[bool] | None:
 def causal(
     words: tuple[str, ...],
     method: str,
-    time_limit: float | None,
     conditioning: str,
     asymmetric: bool,
     split: bool,
     exact: bool,
     samples: int | None,
     seed: int,
-    as_json: bool,
-    plot: str | None,
     **given: Any,
 ) -> None:
     """Causal Shapley values, with their direct and indirect parts.
@@ -199,15 +197,15 @@ def causal(
     """
     if unknown := [word for word in words if word.startswith("--")]:
         raise click.NoSuchOption(unknown[0])
+    run = Run.taken_from(given)
     inputs = CausalInputs(**given)
     if words or (inputs.box, inputs.radius, inputs.confidence) != (None,) * 3:
         if split or samples is not None:
             raise ExactShapError("--split and --samples are for one causal model, not for intervals on it")
-        settings = {"conditioning": conditioning, "asymmetric": asymmetric, "time_limit": time_limit}
-        return answer(inputs, words, as_json, plot, method=method, **settings)
-    if time_limit is not None or method != "auto":
-        raise ExactShapError("--method and --time-limit need --box, --radius or --confidence")
+        return answer(inputs, words, run, method=method, conditioning=conditioning, asymmetric=asymmetric)
+    if (run.time_limit, run.jobs, run.save, method) != (None, None, None, "auto"):
+        raise ExactShapError("--method, --time-limit, --jobs and --save need --box, --radius or --confidence")
     result = library.shap_values(
         inputs.predictor, inputs.entities(), inputs.causes, conditioning, asymmetric, exact, samples, seed
     )
-    emit(result.with_parts() if split else result, as_json, plot=plot)
+    emit(result.with_parts() if split else result, run.as_json, plot=run.plot)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +12,7 @@ import click
 import exactshap as es
 from exactshap import causal
 from exactshap.cli import options, plotting, specs
-from exactshap.cli.output import emit
+from exactshap.cli.batch import Run
 from exactshap.cli.questions import QUESTIONS, question
 from exactshap.errors import ExactShapError, brief
 from exactshap.rationals import as_fraction, to_text
@@ -30,28 +31,32 @@ uncertainty_options = options.together(
     ),
     click.option("--confidence", metavar="C", help="The intervals that fitting the graph to --data gives."),
     options.search_options,
+    options.batch_options,
 )
 
 
-def answer(
-    inputs: CausalInputs, words: Sequence[str], as_json: bool, plot: str | None, **settings: Any
-) -> None:
-    """Print the intervals, a ranking or a verdict."""
-    posed = inputs.predictor, inputs.one_entity(), inputs.causes, _intervals(inputs)
+def answer(inputs: CausalInputs, words: Sequence[str], run: Run, **settings: Any) -> None:
+    """Print the intervals, a ranking or a verdict, for each entity."""
+
+    def ask(function: Callable[..., Any], **arguments: Any) -> Callable[..., Any]:
+        return partial(function, inputs.predictor, **arguments, **settings)
+
+    def witnesses(verdict: es.Verdict) -> list[str]:
+        return [f"Witness {k}: {_changes(w, inputs.causes)}" for k, w in enumerate(verdict.witnesses, 1)]
+
+    settings |= {"scm": inputs.causes, "intervals": _intervals(inputs)}
     kind = words[0].lower() if words else "intervals"
     if kind == "intervals":
-        found = causal.shap_intervals(*posed, features=words[1:] or None, **settings)
-        emit(found, as_json, settled=found.tight, plot=plot)
+        run.answer(ask(causal.shap_intervals, features=words[1:] or None), inputs, lambda found: found.tight)
     elif kind == "rank":
-        order = causal.ranking(*posed, by=" ".join(words[1:]).lower() or "value", **settings)
-        emit(order, as_json, settled=not order.undecided, plot=plot)
+        by = " ".join(words[1:]).lower() or "value"
+        run.answer(ask(causal.ranking, by=by), inputs, lambda order: not order.undecided)
     elif kind in QUESTIONS:
-        plotting.refuse(plot, "draws values, intervals or a ranking, not a yes-or-no answer")
-        asks: Sequence[Callable[..., es.Verdict]]
-        asks = causal.reaches, causal.is_ambiguous, causal.is_irrelevant, causal.dominates
-        verdict = dict(zip(QUESTIONS, asks, strict=True))[kind](*posed, *question(words)[1], **settings)
-        notes = [f"Witness {k}: {_changes(w, inputs.causes)}" for k, w in enumerate(verdict.witnesses, 1)]
-        emit(verdict, as_json, settled=verdict.answer is not None, notes=notes)
+        plotting.refuse(run.plot, "draws values, intervals or a ranking, not a yes-or-no answer")
+        asks: Sequence[Any] = causal.reaches, causal.is_ambiguous, causal.is_irrelevant, causal.dominates
+        arguments = dict(zip(map(str.lower, QUESTIONS[kind]), question(words)[1], strict=True))
+        decide = ask(dict(zip(QUESTIONS, asks, strict=True))[kind], **arguments)
+        run.answer(decide, inputs, lambda verdict: verdict.answer is not None, witnesses)
     else:
         raise ExactShapError(f"ask for intervals, rank, {', '.join(QUESTIONS)}, not {brief(words[0])}")
 

@@ -79,6 +79,12 @@ def test_intervals_on_edges(run):
     assert float(low + high) / 2 == pytest.approx(1.5 * 2.02, abs=1e-3)
 
 
+def test_intervals_for_many_rows(run, tmp_path):
+    run(*HEAT[:3], "--rows", "heat.csv", "--radius", "1", "--save", "out.jsonl")
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()[1:]
+    assert [ends(json.loads(line), "season") for line in lines] == [(1.5 * x, 4.5 * x) for x in range(4)]
+
+
 def test_questions_and_their_witnesses(run, tmp_path):
     box = ["--box", "season>heat=-1:3"]
     assert "Witness 1: season>heat=0" in run(*HEAT, "irrelevant", "season", *box)

@@ -117,8 +117,8 @@ class Factors:
 
     def gates(self) -> Gates:
         """All that was made. The last gate is the output."""
-        which, *operands = np.array(self._operations, dtype=np.int32).reshape(-1, 3).T
-        used, which = np.unique(which, return_inverse=True)
+        patterned, *operands = np.array(self._operations, dtype=np.int32).reshape(-1, 3).T
+        used, which = np.unique(patterned, return_inverse=True)
         patterns = [self._patterns[k] for k in used.tolist()]
         lengths, fans = np.array([(len(p.left), p.fan) for p in patterns], dtype=np.int32).reshape(-1, 2).T
         counts = lengths[which]

@@ -137,7 +137,7 @@ class NetworkGame(Game):
                 for at in np.flatnonzero(table[tuple(states[:, family].T)] == 0):
                     raise self._impossible(family, first + at, "zero")
 
-    def _impossible(self, nodes: Any, row: int, chance: str) -> ExactShapError:
+    def _impossible(self, nodes: Any, row: Any, chance: str) -> ExactShapError:
         states = list(self.inference.network.states.values())
         event = listing(f"{states[j].name}={states[j][self.states[row, j]]}" for j in nodes)
         return ExactShapError(

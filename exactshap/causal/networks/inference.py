@@ -22,7 +22,7 @@ import numpy as np
 
 from exactshap.causal.networks.factors import ONE, Factors
 from exactshap.causal.networks.network import BayesianNetwork
-from exactshap.causal.networks.planner import NONE, Plan, Planner, members
+from exactshap.causal.networks.planner import NONE, Planner, members
 from exactshap.causal.networks.terms import Events, Listed, Model, read_terms
 from exactshap.causal.predictors import Predictor
 from exactshap.errors import LimitError
@@ -84,13 +84,16 @@ class Inference:
         """
         shared = _Builder(self, slide, uncertain)
         terms = self.model.expand(shared.factors, self._alone(), shared.chance)
-        plans = {event: self.plan(event) for event in sorted(terms)}
-        builder, pairs = shared.fork(), []
-        for event, plan in plans.items():
+        needs = {event: self.nodes(event) for event in sorted(terms)}
+        for nodes in sorted(set(needs.values()), key=int.bit_count, reverse=True):
+            self.planner.plan(nodes)  # the likeliest to be refused comes first
+        builder = shared.fork()
+        pairs: list[tuple[int, int]] = []
+        for event, nodes in needs.items():
             if builder.factors.edges - shared.factors.edges > (most or PIECE_EDGES):
                 yield builder.finish(pairs)
                 builder, pairs = shared.fork(), []
-            pairs.append((terms[event], builder.chance(event, plan)))
+            pairs.append((terms[event], builder.chance(event, nodes)))
         yield builder.finish(pairs)
 
     def whole(self, slide: str, uncertain: Collection[int] = ()) -> Piece:
@@ -102,11 +105,12 @@ class Inference:
             )
         return piece
 
-    def plan(self, event: int) -> Plan | None:
+    def nodes(self, event: int) -> int:
+        """The nodes on which an event's probability depends."""
         nodes = self.kept
         for node, _ in self.events.parts(event):
             nodes |= self.planner.ancestry[node]
-        return self.planner.plan(nodes) if nodes else None
+        return nodes
 
     def _alone(self) -> int:
         """The nodes that the model reads, and that share no ancestor with another such node."""
@@ -134,10 +138,9 @@ class _Builder:
         other._blocks, other._allowed = self._blocks.copy(), self._allowed.copy()
         return other
 
-    def chance(self, event: int, plan: Plan | None = None) -> int:
+    def chance(self, event: int, nodes: int = 0) -> int:
         """The slot of an event's probability."""
-        if (plan := plan or self._inference.plan(event)) is None:
-            return ONE
+        plan = self._inference.planner.plan(nodes or self._inference.nodes(event))
         ruled_out, known, contract = (
             dict(self._inference.events.parts(event)),
             self._tables,
@@ -149,7 +152,7 @@ class _Builder:
             registers.append(known.get(key) or known.setdefault(key, self._table(*key)))
         for a, b, node in plan.steps:
             registers.append(contract(registers[a], ONE if b == NONE else registers[b], node))
-        return self.factors.slot[registers[-1]]
+        return self.factors.slot[registers[-1]] if registers else ONE
 
     def _table(self, node: int, ruled_out: int, has_effects: int) -> int:
         """An unread node has no direct part, and one without children has no indirect part."""

@@ -103,7 +103,7 @@ class Planner:
                 buckets[k].append(first)
             if not scopes[first]:
                 numbers.append(first)
-        total = numbers.pop()
+        total = numbers.pop() if numbers else NONE
         for other in numbers:
             steps.append((total, other, NONE))
             total = len(order) + len(steps) - 1

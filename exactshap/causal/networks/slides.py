@@ -29,7 +29,7 @@ class Slides(NamedTuple):
     def pruned(self) -> Slides:
         """Without what is zero throughout."""
         gates, kept = prune(self.gates, (self.present | self.absent[:, 0] | self.absent[:, 1]) != 0)
-        return Slides(gates, *(array[kept].astype(np.int32) for array in self[1:]))  # type: ignore[call-overload]
+        return Slides(gates, *(array[kept].astype(np.int32) for array in self[1:]))
 
     def game(self, pool: Pool, players: int, variables: int = 0) -> Game:
         return Game(
@@ -45,23 +45,27 @@ class Slides(NamedTuple):
 
 
 class Pool:
-    """Distinct numbers. Read `numbers` or `rationals` only once all are placed."""
+    """Distinct numbers. Read `rationals` only once all are placed."""
 
     def __init__(self) -> None:
-        self._places: dict[Any, int] = {Fraction(0): 0, Fraction(1): 1}
+        self.numbers: list[Any] = []
+        self._places: dict[Any, int] = {}
+        self.place([0, 1])
 
     def place(self, numbers: Iterable[Any]) -> np.ndarray:
-        places = self._places
-        return np.array([places.setdefault(number, len(places)) for number in numbers], dtype=np.int32)
-
-    @property
-    def numbers(self) -> list[Any]:
-        return list(self._places)
+        places = []
+        for number in numbers:
+            # A Fraction's own hash is slow.
+            key = number.as_integer_ratio() if isinstance(number, int | Fraction) else number
+            places.append(self._places.setdefault(key, len(self.numbers)))
+            if places[-1] == len(self.numbers):
+                self.numbers.append(number)
+        return np.array(places, dtype=np.int32)
 
     @cached_property
     def rationals(self) -> Rationals:
         """A formula without symbols, such as sqrt(2), comes here only on its way to floats."""
-        return Rationals.of(Fraction(float(n)) if is_formula(n) else n for n in self._places)
+        return Rationals.of(Fraction(float(n)) if is_formula(n) else n for n in self.numbers)
 
 
 class Entries:
@@ -80,7 +84,7 @@ class Entries:
             for j in inference.relevant.tolist():
                 table = network.tables[network.features[j]]
                 self.ends[first[j] : first[j + 1], end:] = self.pool.place(table.flat)[:, None]
-        entries = [] if ends or inference.kept else self.pool.numbers  # only these are ever split
+        entries = [] if ends or inference.kept else self.pool.numbers[:]  # only these are ever split
         self._rest = np.array([self.pool.place(delta - entry for entry in entries) for delta in (0, 1)])
         self.ends[first[-1] :] = self.pool.place(constants)[:, None]
         self.variable = np.full(len(self.ends), -1, dtype=np.int32)

@@ -13,7 +13,7 @@ import numpy as np
 from exactshap.causal.numbers import is_formula, read_number
 from exactshap.circuit.domains import as_label
 from exactshap.errors import ExactShapError, LimitError, brief, listing
-from exactshap.rationals import as_probability, to_float
+from exactshap.rationals import as_fraction, as_probability, to_float
 from exactshap.rows import is_missing
 
 MAX_ENTRIES = 1 << 20
@@ -73,7 +73,7 @@ class States(tuple[Any, ...]):
 def as_list(given: Any) -> list[Any] | None:
     """The items of a collection that has an order."""
     ordered = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set)
-    return list(given) if ordered and getattr(given, "ndim", 1) else None
+    return list(given) if ordered and getattr(given, "ndim", None) != 0 else None
 
 
 def distinct_values(column: np.ndarray) -> tuple[list[Any], np.ndarray]:
@@ -166,12 +166,11 @@ def _read_row(given: Any, states: States, label: str) -> list[Any]:
             f"the row {label} needs a probability for each of {listing(states)}, not {brief(given)}"
         )
     row = [_read_entry(cell, what) for cell in cells]
-    total = sum(row)
+    total: Any = sum(row)
     if is_formula(total):
         import sympy
 
-        exact = total.xreplace({n: sympy.Rational(repr(float(n))) for n in total.atoms(sympy.Float)})
-        if sympy.cancel(exact - 1) != 0:
+        if sympy.cancel(total - 1) != 0:
             raise ExactShapError(
                 f"the row {label} sums to {brief(total)}: write its last entry as 1 minus the rest"
             )
@@ -182,10 +181,19 @@ def _read_row(given: Any, states: States, label: str) -> list[Any]:
     return row
 
 
+def exact_number(given: Any, what: str) -> Any:
+    """A Fraction, or a sympy expression without floats, so that arithmetic on it is never rounded."""
+    number = read_number(given, what)
+    if not is_formula(number):
+        return as_fraction(number)
+    from exactshap.causal.symbols import decimals_as_rationals
+
+    return decimals_as_rationals(number)
+
+
 def _read_entry(given: Any, what: str) -> Any:
-    if is_formula(given) and not given.is_Number:
-        formula = read_number(given, what)
-        if formula.is_negative:
-            raise ExactShapError(f"{what} is {brief(given)}, but a probability must lie in [0, 1]")
-        return formula
-    return as_probability(given, what)
+    if not is_formula(given) or given.is_Number:
+        return as_probability(given, what)
+    if given.is_negative:
+        raise ExactShapError(f"{what} is {brief(given)}, but a probability must lie in [0, 1]")
+    return exact_number(given, what)

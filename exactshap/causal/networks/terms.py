@@ -17,16 +17,16 @@ import numpy as np
 
 from exactshap.causal.networks.factors import ONE, Factors
 from exactshap.causal.networks.network import BayesianNetwork
-from exactshap.causal.networks.tables import States
-from exactshap.causal.numbers import is_formula
+from exactshap.causal.networks.tables import States, exact_number
 from exactshap.causal.predictors import Compiled, Function, Polynomial, Predictor
 from exactshap.circuit.domains import Categorical, Domain, all_words
 from exactshap.errors import ExactShapError, LimitError, listing
 from exactshap.rationals import as_fraction
 
-MAX_TERMS = 500_000
-MAX_WORK = 20_000_000
-"""The most products of terms in expanding a circuit."""
+MAX_TERMS = 100_000
+"""A circuit with more edges than this may have a term for each, so trees of any size fit."""
+MAX_WORK = 100
+"""The most products of terms in expanding a circuit, for each term that is allowed."""
 MAX_TABULATED = 1 << 16
 """The most combinations of states at which a function is called."""
 
@@ -59,7 +59,7 @@ class Listed:
 
     def __init__(self, coefficients: dict[int, Any], events: Events) -> None:
         kept = {event: number for event, number in coefficients.items() if number != 0}
-        self.constants = [Fraction(1), *kept.values()]
+        self.constants = [Fraction(1), *(exact_number(n, "a coefficient") for n in kept.values())]
         self.read = sum(1 << node for node, _ in events.parts(_union(kept)))
         self._events = list(kept)
 
@@ -103,11 +103,11 @@ class Lowered:
         inputs, (start, left, right) = self._gates.inputs, (array.tolist() for array in self._gates[1:])
         uses, work = Counter(left + right), 0
         for gate in range(len(start) - 1):
-            products = defaultdict(list)
+            products: dict[int, list[tuple[int, int]]] = defaultdict(list)
             for edge in range(start[gate], start[gate + 1]):
                 firsts, seconds = slots[left[edge]], slots[right[edge]]
                 work += len(firsts) * len(seconds)
-                _check_size(max(len(products), len(firsts) * len(seconds)), work)
+                _check_size(max(len(products), len(firsts) * len(seconds), work // MAX_WORK), len(left))
                 for event, a in firsts.items():
                     for other, b in seconds.items():
                         products[event | other].append((a, b))
@@ -155,7 +155,7 @@ def _monomials(polynomial: Polynomial, states: list[States], events: Events) -> 
             for j, power in Counter(monomial).items()
         ]
         _check_size(len(terms) + math.prod(map(len, choices)))
-        exact = coefficient if is_formula(coefficient) else as_fraction(coefficient)
+        exact = exact_number(coefficient, "a coefficient")
         for choice in product(*choices):
             terms[_union(event for event, _ in choice)] += exact * math.prod(power for _, power in choice)
     return terms
@@ -182,9 +182,9 @@ def _union(sets: Any) -> int:
     return total
 
 
-def _check_size(terms: int, work: int = 0) -> None:
-    if terms > MAX_TERMS or work > MAX_WORK:
+def _check_size(terms: int, edges: int = 0) -> None:
+    if terms > (most := max(MAX_TERMS, edges)):
         raise LimitError(
-            f"on features that depend on each other, this model multiplies out to more than {MAX_TERMS:,}"
-            f" terms or takes more than {MAX_WORK:,} products: use a smaller model"
+            f"on features that depend on each other, this model multiplies out to more than {most:,} terms,"
+            f" or takes {MAX_WORK} times as many products: use a smaller model"
         )

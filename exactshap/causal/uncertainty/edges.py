@@ -20,7 +20,7 @@ from exactshap.objective.family import GameFamily
 
 
 def edge_family(
-    predictor: Predictor, entity: Any, scm: LinearSCM, intervals: Any, marginal: bool, asymmetric: bool
+    predictor: Predictor, scm: LinearSCM, intervals: Any, marginal: bool, asymmetric: bool, entity: Any
 ) -> GameFamily:
     """Variable k moves the k-th given edge's weight from its low end to its high end."""
     if not (isinstance(predictor, Polynomial) and predictor.degree <= 1):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from fractions import Fraction
 from typing import Any
 
@@ -22,11 +23,11 @@ from exactshap.objective.family import GameFamily
 
 def entry_family(
     predictor: Predictor,
-    entity: Any,
     network: BayesianNetwork,
     intervals: Any,
     marginal: bool,
     asymmetric: bool,
+    entity: Any,
 ) -> GameFamily:
     """Variable k moves the k-th given row's second entry from its low end to its high end."""
     given, states = row_intervals(intervals, network), network.encode(entity)[0]
@@ -36,7 +37,9 @@ def entry_family(
         for ((name, row), (low, high)), z in zip(given.items(), point, strict=True):
             chance = low + z * (high - low)
             tables[name][row] = 1 - chance, chance
-        return network.with_tables(tables)
+        moved = copy.copy(network)
+        moved.tables = network.tables | tables
+        return moved
 
     inference, place = Inference(network, predictor), {name: j for j, name in enumerate(network.features)}
     variable, uncertain = np.full(inference.first_entry[-1], -1), set()

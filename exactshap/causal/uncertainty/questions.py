@@ -3,42 +3,40 @@
 `intervals` maps a linear SCM's edges, or the table entries of a network's binary nodes, to (low, high). The
 model's other numbers stay as they are, and so do an SCM's means. Witnesses are causal models. `method` and
 `time_limit` are as for `exactshap.shap_intervals`, and the other options as for `causal.shap_values`.
+Given rows, `shap_intervals` and `ranking` return a `Batch`, from `n_jobs` workers.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, TypeVar, Unpack
+from functools import partial
+from typing import Any, TypedDict, Unpack
 
 from exactshap import solvers
+from exactshap.asking import Pose, ask, ask_rows
 from exactshap.causal.game import Options
 from exactshap.causal.gaussian.scm import LinearSCM
 from exactshap.causal.predictors import read_model
 from exactshap.causal.uncertainty.edges import edge_family
 from exactshap.causal.uncertainty.entries import entry_family
 from exactshap.causal.uncertainty.regions import uncertain_model
-from exactshap.deadline import Deadline, Progress
 from exactshap.errors import ExactShapError
 from exactshap.objective.family import ScoreFamily
 from exactshap.robustness import decisions
 from exactshap.robustness import intervals as ranges
 from exactshap.robustness import ranking as rankings
 from exactshap.robustness.decisions import Verdict
-from exactshap.robustness.intervals import Intervals
-from exactshap.robustness.ranking import Ranking
 from exactshap.rows import Table
-
-Result = TypeVar("Result")
+from exactshap.solvers.protocol import Solver
 
 
 class Settings(TypedDict, total=False):
-    """The keywords that every question takes."""
+    """The keywords that every question takes, beside `time_limit`."""
 
     conditioning: str
     asymmetric: bool
     output: int | None
     method: str
-    time_limit: float | None
 
 
 def shap_intervals(
@@ -48,8 +46,10 @@ def shap_intervals(
     intervals: Any,
     *,
     features: Sequence[str] | None = None,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
     **settings: Unpack[Settings],
-) -> Intervals:
+) -> Any:
     """The least and greatest value of each feature, or of those named, and causal models that attain them.
 
     >>> from exactshap import causal
@@ -57,7 +57,8 @@ def shap_intervals(
     >>> causal.shap_intervals({"heat": 3}, [1, 5], scm, {("season", "heat"): (1, 3)})["season"]
     [3/2, 9/2]
     """
-    return _ask(ranges.intervals, (model, entity, scm, intervals), features, **settings)
+    pose = _posing(model, scm, intervals, **settings)
+    return ask_rows(ranges.intervals, pose, (features,), entity, time_limit, n_jobs)
 
 
 def reaches(
@@ -67,72 +68,112 @@ def reaches(
     intervals: Any,
     feature: str,
     threshold: Any,
+    *,
+    time_limit: float | None = None,
     **settings: Unpack[Settings],
 ) -> Verdict:
     """Whether the feature's value is at least `threshold` under some causal model, which is the witness."""
-    return _ask(decisions.reaches, (model, entity, scm, intervals), feature, threshold, **settings)
+    return ask(
+        decisions.reaches,
+        _posing(model, scm, intervals, **settings),
+        (feature, threshold),
+        entity,
+        time_limit,
+    )
 
 
 def is_ambiguous(
-    model: Any, entity: Any, scm: Any, intervals: Any, feature: str, **settings: Unpack[Settings]
+    model: Any,
+    entity: Any,
+    scm: Any,
+    intervals: Any,
+    feature: str,
+    *,
+    time_limit: float | None = None,
+    **settings: Unpack[Settings],
 ) -> Verdict:
     """Whether the feature's value can be negative and can be positive. The witnesses come in that order."""
-    return _ask(decisions.is_ambiguous, (model, entity, scm, intervals), feature, **settings)
+    return ask(
+        decisions.is_ambiguous, _posing(model, scm, intervals, **settings), (feature,), entity, time_limit
+    )
 
 
 def is_irrelevant(
-    model: Any, entity: Any, scm: Any, intervals: Any, feature: str, **settings: Unpack[Settings]
+    model: Any,
+    entity: Any,
+    scm: Any,
+    intervals: Any,
+    feature: str,
+    *,
+    time_limit: float | None = None,
+    **settings: Unpack[Settings],
 ) -> Verdict:
     """Whether the feature's value is exactly 0 under some causal model, which is the witness."""
-    return _ask(decisions.is_irrelevant, (model, entity, scm, intervals), feature, **settings)
+    return ask(
+        decisions.is_irrelevant, _posing(model, scm, intervals, **settings), (feature,), entity, time_limit
+    )
 
 
 def dominates(
-    model: Any, entity: Any, scm: Any, intervals: Any, a: str, b: str, **settings: Unpack[Settings]
+    model: Any,
+    entity: Any,
+    scm: Any,
+    intervals: Any,
+    a: str,
+    b: str,
+    *,
+    time_limit: float | None = None,
+    **settings: Unpack[Settings],
 ) -> Verdict:
     """Whether a's value is at least b's under every causal model. If not, the witness is a counterexample."""
-    return _ask(decisions.dominates, (model, entity, scm, intervals), a, b, **settings)
+    return ask(decisions.dominates, _posing(model, scm, intervals, **settings), (a, b), entity, time_limit)
 
 
 def ranking(
-    model: Any, entity: Any, scm: Any, intervals: Any, *, by: str = "value", **settings: Unpack[Settings]
-) -> Ranking:
-    """The order of the values that holds under every causal model, and each feature's rank bounds."""
-    return _ask(rankings.ranking, (model, entity, scm, intervals), by, **settings)
-
-
-def score_family(
     model: Any,
     entity: Any,
+    scm: Any,
+    intervals: Any,
+    *,
+    by: str = "value",
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    **settings: Unpack[Settings],
+) -> Any:
+    """The order of the values that holds under every causal model, and each feature's rank bounds."""
+    pose = _posing(model, scm, intervals, **settings)
+    return ask_rows(rankings.ranking, pose, (by,), entity, time_limit, n_jobs)
+
+
+def _posing(
+    model: Any,
     scm: Any,
     intervals: Any,
     conditioning: str = "causal",
     asymmetric: bool = False,
     output: int | None = None,
-) -> ScoreFamily:
-    """The entity's values, as functions of the uncertain numbers."""
+    method: str = "auto",
+) -> Pose:
+    """Read the models once, for any number of entities."""
     if Options(conditioning).conditioning == "conditional":
         raise ExactShapError(
             "conditional values are not multilinear in a causal model's numbers, so they have no exact"
             " intervals: use causal or marginal conditioning"
         )
-    causes, row = uncertain_model(scm), Table.of(entity)
-    if row.length != 1:
+    causes = uncertain_model(scm)
+    family = partial(
+        edge_family if isinstance(causes, LinearSCM) else entry_family,
+        read_model(model, causes.features, output),
+        causes,
+        intervals,
+        conditioning == "marginal",
+        asymmetric,
+    )
+    return partial(_pose, family, method)
+
+
+def _pose(family: Callable[[Table], ScoreFamily], method: str, entity: Any) -> tuple[ScoreFamily, Solver]:
+    if (row := Table.of(entity)).length != 1:
         raise ExactShapError(f"this takes one entity, but got {row.length} rows")
-    predictor, marginal = read_model(model, causes.features, output), conditioning == "marginal"
-    if isinstance(causes, LinearSCM):
-        return edge_family(predictor, row, causes, intervals, marginal, asymmetric)
-    return entry_family(predictor, row, causes, intervals, marginal, asymmetric)
-
-
-def _ask(
-    question: Callable[..., Result],
-    subject: tuple[Any, Any, Any, Any],
-    *arguments: Any,
-    method: str = "auto",
-    time_limit: float | None = None,
-    **variant: Any,
-) -> Result:
-    with Progress() as progress:
-        deadline, solver = Deadline(time_limit, progress), solvers.solver(method)
-        return question(score_family(*subject, **variant), solver, deadline, *arguments)
+    solver = solvers.solver(method)
+    return family(row), solver

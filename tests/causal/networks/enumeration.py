@@ -6,6 +6,7 @@ from itertools import permutations, product
 from math import prod
 from typing import NamedTuple
 
+from hypothesis import settings
 from hypothesis import strategies as st
 
 import exactshap as es
@@ -13,6 +14,11 @@ from exactshap import causal
 from exactshap.circuit.domains import Categorical
 
 VARIANTS = [(c, a) for c in ("causal", "conditional", "marginal") for a in (False, True)]
+
+
+def share(fraction):
+    """Settings for this share of the profile's examples."""
+    return settings(max_examples=round(settings().max_examples * fraction))
 
 
 class Case(NamedTuple):

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import given
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -22,6 +22,7 @@ from tests.causal.networks.enumeration import (
     entry,
     nodes_of,
     random_nodes,
+    share,
     worths,
 )
 
@@ -42,6 +43,7 @@ def chain(size, stay="9/10"):
 
 
 @pytest.mark.parametrize(("conditioning", "asymmetric"), VARIANTS)
+@share(1 / 2)
 @given(case=cases())
 def test_values_equal_brute_force(case, conditioning, asymmetric):
     if conditioning == "conditional" and not prod(entry(case.nodes, n, case.entity) for n in case.nodes):
@@ -51,7 +53,7 @@ def test_values_equal_brute_force(case, conditioning, asymmetric):
         check(case, conditioning, asymmetric)
 
 
-@settings(max_examples=15)
+@share(1 / 8)
 @given(cases(most=6, sizes=(2,), density=0.35))
 def test_sparse_networks_in_many_pieces(case):
     with pytest.MonkeyPatch.context() as patch:
@@ -60,6 +62,7 @@ def test_sparse_networks_in_many_pieces(case):
         check(case, "marginal")
 
 
+@share(1 / 3)
 @given(cases(density=0))
 def test_without_edges_every_variant_gives_the_product_scores(case):
     laws = es.Product({n: dict(enumerate(spec["table"][()])) for n, spec in case.nodes.items()})
@@ -121,7 +124,7 @@ def test_symbolic_entries(conditioning, asymmetric):
     assert set().union(*(value.free_symbols for value in found.values)) >= {p, r}
 
 
-@settings(max_examples=20)
+@share(1 / 6)
 @given(cases(least=1))
 def test_worths_and_orders(case):
     names = list(case.nodes)
@@ -151,6 +154,12 @@ def test_every_kind_of_model(conditioning):
 def test_symbolic_coefficients():
     beta, n1 = sympy.symbols("beta n1")
     assert list(causal.shap_values(beta * n1, [1, 1], chain(2)).values) == [beta / 5, 3 * beta / 10]
+
+
+def test_decimals_in_formulas_are_exact():
+    p = sympy.Symbol("p")
+    network = causal.BayesianNetwork({"a": {"table": 0.7 + 0.1 * p}})
+    assert causal.shap_values({"a": 3}, [1], network)["a"] == sympy.Rational(9, 10) - 3 * p / 10
 
 
 def test_irrational_entries():

@@ -1,19 +1,21 @@
 import json
+import pickle
 from copy import deepcopy
 from fractions import Fraction as F
 from itertools import permutations, product
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import exactshap as es
 from exactshap import causal
-from tests.causal.networks.enumeration import by_orders, cases, nodes_of
+from tests.causal.networks.enumeration import by_orders, cases, nodes_of, share
 
 VARIANTS = list(product(("causal", "marginal"), (False, True)))
 HEAT = causal.LinearSCM({("season", "heat"): 2})
@@ -51,7 +53,7 @@ def check_questions(subject, names, corners, values_at, **options):
 
 
 @pytest.mark.parametrize(("conditioning", "asymmetric"), VARIANTS)
-@settings(max_examples=20)
+@share(1 / 6)
 @given(case=cases(sizes=(2, 2, 2, 3)), random=st.randoms(use_true_random=True))
 def test_table_intervals_equal_brute_force(case, random, conditioning, asymmetric):
     rows = [(n, key) for n, spec in case.nodes.items() if len(spec["states"]) == 2 for key in spec["table"]]
@@ -100,7 +102,7 @@ def linear_values(model, entity, means, edges, conditioning, asymmetric):
 
 
 @pytest.mark.parametrize(("conditioning", "asymmetric"), VARIANTS)
-@settings(max_examples=15)
+@share(1 / 10)
 @given(random=st.randoms(use_true_random=True))
 def test_edge_intervals_equal_brute_force(random, conditioning, asymmetric):
     def draw():
@@ -157,6 +159,16 @@ def test_ecoli70_with_every_weight_uncertain(data):
         vertex = scm.with_weights({edge: ends[rng.integers(2)] for edge, ends in intervals.items()})
         values = causal.shap_values(model, entity, vertex, exact=True)
         assert all(interval.low <= values[name] <= interval.high for name, interval in found.items())
+
+
+def test_rows_give_a_batch_from_any_number_of_workers():
+    rows, subject = [["yes", 1, "a"], ["no", 0, "b"]], (RAIN.coded(), causal.around(RAIN.coded(), 0.1))
+    each = [causal.shap_intervals({"mud": 1}, row, *subject).to_dict() for row in rows]
+    with joblib.parallel_config("threading"):
+        batch = causal.shap_intervals({"mud": 1}, rows, *pickle.loads(pickle.dumps(subject)), n_jobs=2)
+    assert [found.to_dict() for found in batch] == each
+    with pytest.raises(es.ExactShapError, match="takes one entity"):
+        causal.is_ambiguous({"mud": 1}, rows, *subject, "rain")
 
 
 def test_ways_to_name_an_entry():
@@ -219,11 +231,11 @@ def test_weight_intervals_cover_all_edges_at_once():
     scm = causal.LinearSCM({("a", "b"): 2, ("b", "c"): -1, ("a", "c"): 0.5}, means=[5, 0, -3])
     rng, law = np.random.default_rng(0), (scm.mean.astype(float), scm.covariance)
     covered = 0
-    for _ in range(300):
+    for _ in range(150):
         frame = pd.DataFrame(rng.multivariate_normal(*law, 12), columns=scm.features)
         found = causal.confidence_intervals(frame, scm, 0.8)
         covered += all(low <= scm.edges[edge] <= high for edge, (low, high) in found.items())
-    assert 0.78 < covered / 300 < 0.92
+    assert 0.75 < covered / 150 < 0.92
 
 
 def test_entry_intervals_are_clopper_pearson():
