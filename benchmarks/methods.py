@@ -1,6 +1,7 @@
 """Each method's time for one extreme, by the model's size and the box's radius."""
 
 import random
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import product
@@ -66,9 +67,14 @@ def _objective(make, features, radius):
 
 
 def _time(method, objective, limit):
-    """The seconds, or else why there are none, and the greatest value if the method finished."""
+    """The seconds, or else why there are none, and the greatest value if the method finished.
+
+    Each run gets a copy of the objective, so that nothing cached on it carries over.
+    """
     try:
-        seconds, found = timed(lambda: solver(method).maximize(objective, Deadline(limit)), budget=0.5)
+        seconds, found = timed(
+            lambda: solver(method).maximize(replace(objective), Deadline(limit)), budget=0.5
+        )
     except es.LimitError:
         return "refused", None
     finished = found.bound is not None and (

@@ -5,6 +5,8 @@ Branch and bound is the default, and takes any problem. Two shapes have somethin
 - Long paths over few distinct intervals go to SAT, if the goal turns all their weights into clauses.
 - With few variables, enumeration takes a time that is known beforehand. Branching gets nearly that long
   first, so the two together take about twice as long as the better one at worst.
+
+Work is counted and not timed, so without a time limit the choice is always the same.
 """
 
 from __future__ import annotations
@@ -21,14 +23,11 @@ from exactshap.solvers import enumerate as enumeration
 from exactshap.solvers.branch import Search
 from exactshap.solvers.protocol import Finding, Goal, Maximum, Solver
 
-_TINY = 6  # Up to this many variables, nothing is timed, so a tie always gives the same vertex.
 _LONG = 14  # factors on a path
 _FEW_FACTORS = 32
-_FIRST_TRY = 0.002  # seconds
+_FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _PATIENCE = 0.7  # branching's share of the time that enumeration would take
-
-# Seconds for each unit of work, on a typical machine.
-_VERTEX, _PRODUCT, _STEP = 4e-9, 1.2e-8, 1e-7
+_VERTEX, _PRODUCT = 4e-9, 1e-7  # enumeration's seconds for each, on a typical machine
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
@@ -50,38 +49,31 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
 
 
 def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: Deadline) -> Solver | None:
-    """The method to go on with, after a first try at branching, or None for more branching."""
-    variables = len(objective.support)
-    if variables <= _TINY:
-        return None
-    if steps := _steps_of_alike_paths(objective):
-        search.run(deadline.within(_FIRST_TRY + _STEP * steps))
-        if search.finished:
-            return None
+    """The method to go on with, perhaps after a try at branching, or None for more branching."""
+    if _has_long_alike_paths(objective):
         from exactshap.solvers import sat  # python-sat takes a while to import
 
         with suppress(LimitError, Expired):
             if sat.leaves_only_clauses(objective, goal, deadline):
                 return sat
-    if variables <= enumeration.MAX_VARIABLES:
-        products = Expansion(objective).products
-        seconds = _PRODUCT * products + _VERTEX * 2.0**variables * (1 + min(products, MAX_PRODUCTS) / 2**22)
-        if seconds < deadline.remaining / 3:  # an enumeration that is cut short proves nothing
-            search.run(deadline.within(max(_PATIENCE * seconds, _FIRST_TRY)))
-            return None if search.finished else enumeration
-    return None
+    search.run(deadline, _FIRST_TRY)
+    if search.finished or len(objective.support) > enumeration.MAX_VARIABLES:
+        return None
+    products, vertices = Expansion(objective).products, 2.0 ** len(objective.support)
+    seconds = _PRODUCT * products + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
+    search.run(deadline, _PATIENCE * seconds)
+    fits = seconds < deadline.remaining / 2  # an enumeration that is cut short proves nothing
+    return enumeration if fits and not search.finished else None
 
 
-def _steps_of_alike_paths(objective: Integral) -> float:
-    """The work of listing the paths, or 0 unless they are few, long, made of few factors, and can vanish."""
-    if objective.degree < max(_LONG, len(objective.support) / 2):
-        return 0
-    if objective.grid.numbers.signs[objective.corners].any(axis=1).all():
-        return 0
-    if len(set(map(bytes, objective.corners))) > _FEW_FACTORS:
-        return 0
-    steps = count_steps(objective.gates)
-    return steps if 1000 * steps <= Expansion(objective).products and steps <= MAX_STEPS else 0
+def _has_long_alike_paths(objective: Integral) -> bool:
+    """Whether the paths are long, far fewer than the monomials, made of few factors, and can vanish."""
+    return (
+        objective.degree >= max(_LONG, len(objective.support) / 2)
+        and not objective.grid.numbers.signs[objective.corners].any(axis=1).all()
+        and len(set(map(bytes, objective.corners))) <= _FEW_FACTORS
+        and count_steps(objective.gates) <= min(Expansion(objective).products / 1000, MAX_STEPS)
+    )
 
 
 def _merge(first: Maximum, second: Maximum) -> Maximum:

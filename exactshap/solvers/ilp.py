@@ -132,7 +132,7 @@ class _Search:
 def _encode(
     objective: Integral, goal: Goal, deadline: Deadline, graded: bool
 ) -> tuple[Program, list[Row], Score]:
-    """By terms, whose rows are exact, unless the diagram is much smaller."""
+    """By terms, whose rows are exact, unless the diagram is much smaller and about as precise."""
     program, bare = Program(objective.variables), Program(objective.variables)
     try:
         sums = terms(objective, deadline).settled(deadline)
@@ -141,7 +141,10 @@ def _encode(
         return bare, *diagram(objective, bare, deadline)
     if not graded and not budget.binds:
         budget = budget._replace(costs={})  # any point that the rows allow will do
+    by_terms = score(budget, sums.unit)
     if len(program.conjunctions) > max(2 * count_reals(objective), _FEW_CONJUNCTIONS):
         with suppress(LimitError):
-            return bare, *diagram(objective, bare, deadline)
-    return program, list(watched(deadline, hard_rows(program))), score(budget, sums.unit)
+            rows, by_diagram = diagram(objective, bare, deadline)
+            if by_diagram.scale <= 10 * by_terms.scale:
+                return bare, rows, by_diagram
+    return program, list(watched(deadline, hard_rows(program))), by_terms

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pysat.examples.rc2 import RC2Stratified
@@ -38,11 +39,13 @@ _SLICE = 300_000  # propagations between looks at the deadline
 _FIRST_EFFORT = 256  # calls of the oracle
 _FEW_VARIABLES = 14  # Lazy clauses exhaust this many before cores pay.
 
+_known_terms: WeakKeyDictionary[Integral, Terms] = WeakKeyDictionary()
+
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
     point, value = better_end(objective)
     with suppress(Expired):
-        sums = terms(objective, deadline).settled(deadline)
+        sums = _terms(objective, deadline)
         search = _Search(objective, sums, sums.least(value, strict=True), improves=True)
         search.run(deadline)
         point, bound = search.point or point, search.bound
@@ -53,7 +56,7 @@ def maximize(objective: Integral, deadline: Deadline) -> Maximum:
 
 def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
     with suppress(Expired):
-        sums = terms(objective, deadline).settled(deadline)
+        sums = _terms(objective, deadline)
         search = _Search(objective, sums, sums.least(goal.threshold, goal.strict))
         search.run(deadline)
         if search.finished:
@@ -63,9 +66,15 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
 
 def leaves_only_clauses(objective: Integral, goal: Goal | None, deadline: Deadline) -> bool:
     """Whether no budget on weights remains under this goal, or under the first goal of `maximize`."""
-    goal, sums = goal or Goal(better_end(objective)[1], strict=True), terms(objective, deadline)
-    program = Program(objective.variables)
-    return not program.require(sums, sums.least(goal.threshold, goal.strict), deadline).binds
+    first, sums = goal or Goal(better_end(objective)[1], strict=True), _terms(objective, deadline)
+    least = sums.least(first.threshold, first.strict)
+    return not Program(objective.variables).require(sums, least, deadline, graded=goal is None).binds
+
+
+def _terms(objective: Integral, deadline: Deadline) -> Terms:
+    if objective not in _known_terms:
+        _known_terms[objective] = terms(objective, deadline).settled(deadline)
+    return _known_terms[objective]
 
 
 class _Spent(Exception):

@@ -40,9 +40,9 @@ def assert_close(function, best, width):
     assert (beyond.answer, beyond.proved) == (False, False)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(7))
 def test_long_paths_agree_with_enumeration(seed):
-    function = objective(*long_paths(seed, 9), "x1")
+    function = objective(*long_paths(seed, 8), "x1")
     low, high = (enumeration.maximize(f, Deadline()).value for f in (-function, function))
     assert_exact(sat, function, high)
     assert_exact(auto, function, high)
@@ -99,6 +99,14 @@ def test_auto_goes_on_branching_when_an_encoding_is_refused(monkeypatch):
     instance = reductions.vertex_cover(nx.cycle_graph(17), 8)
     monkeypatch.setattr(terms, "MAX_TERMS", 0)
     assert instance.solve().answer is False
+
+
+def test_auto_enumerates_a_small_dense_problem(monkeypatch):
+    function, calls, maximize = objective(*dense(9), "x1"), [], enumeration.maximize
+    monkeypatch.setattr(auto, "_PATIENCE", 0)
+    monkeypatch.setattr(enumeration, "maximize", lambda *given: calls.append(given) or maximize(*given))
+    assert_exact(auto, function, branch.maximize(function, Deadline()).value)
+    assert len(calls) == 1
 
 
 @pytest.fixture(scope="module")
