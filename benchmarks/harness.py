@@ -1,5 +1,6 @@
 """What the benchmarks share: timing, memory, data and tables."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -23,6 +24,28 @@ def timed(call, repeats=3, budget=2.0):
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def apart(call, limit=600, keep=lambda result: None):
+    """From a fork: a call's time, its growth in peak memory in MB and what `keep` takes from its result.
+
+    None if it passes the limit in seconds.
+    """
+
+    def run():
+        before = _peak_bytes(os.getpid())
+        seconds, result = timed(call, budget=0.5)
+        sender.send((seconds, (_peak_bytes(os.getpid()) - before) / 1e6, keep(result)))
+
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=run)
+    child.start()
+    sender.close()  # so that a failure in the child is an EOFError here
+    try:
+        return receiver.recv() if receiver.poll(limit) else None
+    finally:
+        child.kill()
+        child.join()
 
 
 def run_python(*arguments, timeout=600, env=None, codes=(0,)):
