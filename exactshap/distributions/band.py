@@ -19,7 +19,8 @@ class Band(Tabular):
     """For each column, the marginals that a sample leaves plausible. Features stay independent.
 
     >>> band = Band.from_data({"age": [31, 45, 52, None] * 50, "plan": ["basic", "plus"] * 100})
-    >>> Product({"age": {31: "1/4", 45: "3/10", 52: "1/5", None: "1/4"}, "plan": {"basic": 0.55, "plus": 0.45}}) in band
+    >>> ages = {31: "1/4", 45: "3/10", 52: "1/5", None: "1/4"}
+    >>> Product({"age": ages, "plan": {"basic": 0.55, "plus": 0.45}}) in band
     True
     """
 
@@ -31,7 +32,7 @@ class Band(Tabular):
         """A region that holds every column's true marginal at once, with at least this probability.
 
         The rows are independent draws. A column of numbers gets a band around its distribution function, and
-        any other an interval for each category, as do a data frame's categories and those named `categorical`.
+        any other an interval for each category, as do categorical dtypes and the columns in `categorical`.
         """
         table = sample(rows)
         names = list(table.columns)

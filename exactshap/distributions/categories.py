@@ -19,7 +19,7 @@ _NEW_RISK = 0.1
 
 
 class CategoryBand:
-    """An interval for each observed category and for the missing share, and an allowance for all other values."""
+    """An interval for each observed category and the missing share, and one allowance for other values."""
 
     def __init__(self, column: np.ndarray, risk: float) -> None:
         rows, shares = len(column), Marginal.observed(column).shares
@@ -47,7 +47,7 @@ class CategoryBand:
         )
 
     def atoms(self, domain: Domain, name: str) -> Atoms:
-        """An atom for each cell's observed categories, then one for each cell that a new category can reach."""
+        """An atom for each cell's observed categories, then one for each cell that a new one can reach."""
         count = len(self.values) - (not self.observed[-1] and not getattr(domain, "missing", False))
         cells = domain.encode(self.values[:count], name)
         order = np.argsort(cells, kind="stable")
@@ -92,7 +92,7 @@ class CategoryBand:
 
 
 def _category_limits(counts: np.ndarray, rows: int, risk: float) -> np.ndarray:
-    """Low and high limits in steps, from binomial tests that give a category of probability p the risk `risk` × p.
+    """Limits in steps, from binomial tests that give a category of probability p the risk `risk` × p.
 
     Those risks sum to `risk`, without knowing how many categories there are.
     """
@@ -100,7 +100,7 @@ def _category_limits(counts: np.ndarray, rows: int, risk: float) -> np.ndarray:
 
     distinct, which = np.unique(counts, return_inverse=True)
     high = [share_limits(k, rows, risk * k / rows)[1] for k in distinct.tolist()]  # there p > k / rows
-    # Up to (k − 1) / (rows − 1), the chance of k or more rows is convex in p, so what is rejected is an interval.
+    # Up to (k − 1) / (rows − 1), the chance of k or more rows is convex in p, so an interval is rejected.
     rejected, kept = np.zeros(len(distinct)), (distinct - 1) / max(rows - 1, 1)
     for _ in range(50):
         p = (rejected + kept) / 2
@@ -114,7 +114,8 @@ def _new_share(counts: np.ndarray, rows: int, risk: float) -> float:
 
     Hold out m = rows // 2 rows, and let X count those whose category the others lack. X is binomial with a
     probability of at least M, so (1 − λ)^X / (1 − λM)^m has a mean of at most 1. By Jensen's inequality that
-    stays true for X's average over all choices of rows, at most Σ k / 2^k. Markov's inequality gives the limit.
+    stays true for X's average over all choices of rows, at most Σ k / 2^k over the counts k.
+    Markov's inequality gives the limit.
     """
     if rows < 2:
         return 1.0

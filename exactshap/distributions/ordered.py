@@ -21,7 +21,7 @@ from exactshap.rows import is_missing
 
 
 def is_numeric(column: np.ndarray) -> bool:
-    """Whether a column holds numbers, and nothing else but missing values. Text and Booleans are categories."""
+    """Whether a column holds only numbers and missing values. Text and Booleans are categories."""
     if column.dtype != object:
         return column.dtype.kind != "b"
     kinds = {type(value) for value in column if not is_missing(value)}
@@ -31,8 +31,8 @@ def is_numeric(column: np.ndarray) -> bool:
 class OrderedBand:
     """P(value ≤ x) is within `reach` of the sample's at every x, and the missing share is in an interval.
 
-    The reach is that of the Dvoretzky–Kiefer–Wolfowitz inequality with Massart's constant, which holds for any
-    distribution. Missing values count as the greatest.
+    The reach is that of the Dvoretzky–Kiefer–Wolfowitz inequality with Massart's constant, which holds for
+    any distribution. Missing values count as the greatest.
     """
 
     def __init__(self, column: np.ndarray, risk: float) -> None:
@@ -84,7 +84,7 @@ class OrderedBand:
         atom, first = np.cumsum(begins) - 1, np.flatnonzero(begins)
         cells, totals = cells[first], np.append(0, below[np.append(first[1:], len(below)) - 1])
 
-        # A marginal needs few values: each atom's first and last observed ones, and one for each `reach` of mass.
+        # A marginal needs few values: each atom's first and last observed, and one for each `reach` of mass.
         observed = np.flatnonzero(is_seen)
         last = first.copy()
         np.maximum.at(last, atom[observed], observed)

@@ -1,7 +1,7 @@
 """The sets over which one block of an objective ranges: masses on atoms, with a fixed total.
 
-A block's variables are totals of sets of atoms, from a first that is always 0 to a last that is the whole. All
-limits are integers, and so are all vertices. Gradients are floats, or Fractions in an array of objects.
+A block's variables are totals of sets of atoms, from a first that is always 0 to a last that is the whole.
+Limits are integers, and so are vertices. Gradients are floats, or Fractions in an array of objects.
 """
 
 from __future__ import annotations
@@ -23,8 +23,8 @@ from exactshap.objective import Point
 class Chain:
     """Variable k is the total of the first k atoms. It lies in [`low[k]`, `high[k]`], which are attained.
 
-    Lay the mass out along [0, total]. The piece at u may go to any atom k with low[k] < u ≤ high[k + 1], whatever
-    the other pieces do, so a linear function is greatest where each piece takes the best atom in its window.
+    Lay the mass out along [0, total]. The piece at u may go to any atom k with low[k] < u ≤ high[k + 1],
+    whatever the other pieces do, so a linear function is greatest where each takes the best in its window.
     """
 
     low: np.ndarray
@@ -122,10 +122,10 @@ def _restricted(
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Each atom's mass is between `floor` and `ceiling`, and the `new` atoms hold at most `allowance` together.
+    """Each atom's mass is from `floor` to `ceiling`, and the `new` atoms hold at most `allowance` in all.
 
-    Variable k is the total of the atoms in `sets[k]`. Above the floors this is the base of a polymatroid, so a
-    linear function is greatest where the atoms are filled greedily.
+    Variable k is the total of the atoms in `sets[k]`. Above the floors this is the base of a polymatroid,
+    so a linear function is greatest where the atoms are filled greedily.
     """
 
     floor: np.ndarray
@@ -188,7 +188,7 @@ class Shares:
         return masses
 
     def split(self, variable: int) -> tuple[Shares, Shares]:
-        """Two parts that share out the vertices, by the freest atom on the narrower side of a free variable."""
+        """Two parts that share out the vertices, by the freest atom on a free variable's narrower side."""
         atoms = replace(self, sets=np.eye(len(self.floor)))
         least = self.total - self.floor.sum() + self.floor - self._capacity(1 - atoms.sets)
         width, inside = atoms.high - least, self.sets[variable] > 0

@@ -14,16 +14,15 @@ from typing import Any
 
 import flint
 import numpy as np
-from numba import njit
 
 from exactshap.deadline import Deadline
 from exactshap.gates.arithmetic import ROUNDOFF, TINY, gauss_lanes
+from exactshap.objective.collection import by_variable, expand_terms, set_shares
 from exactshap.objective.polytopes import Region
-from exactshap.objective.terms import KINDS, MAX_FACTORS, Blockwise, Lists, Terms
+from exactshap.objective.terms import KINDS, MAX_FACTORS, Blockwise, Terms
 
 MAX_MONOMIALS = 1_000_000
 
-_TERM_ROOM = 4096  # the most monomials of one term, beside the linear ones
 _CHUNK = 4096  # terms between looks at the clock
 _OVERHEAD = 4000  # the work of an expansion of nothing
 
@@ -56,10 +55,10 @@ class Taylor:
         return self.coefficient[1 : 1 + len(self.centre)]
 
     def spread(self, order: int = 1) -> tuple[Any, np.ndarray]:
-        """How far the objective, and its slope in each z, can be from those of its monomials of order 1 or 2."""
+        """How far the objective, and its slope in each z, can be from the polynomial cut at order 1 or 2."""
         sizes = np.abs(self.coefficient)
         sizes[self.parent <= (order - 1) * len(self.centre)] = 0
-        kernel = _by_variable.py_func if sizes.dtype == object else _by_variable
+        kernel = by_variable.py_func if sizes.dtype == object else by_variable
         return sizes.sum() + self.slack, kernel(
             sizes.copy(), self.parent, self.variable, len(self.centre)
         ) + self.slacks
@@ -79,7 +78,7 @@ class Expander:
         self.work, self._room = 0, min(max(8 * len(terms.weight), 1024), MAX_MONOMIALS)
 
     def floats(self, region: Region, least: float) -> Taylor:
-        """Leaves out of each term the families of monomials, beyond the linear, whose total is below `least`."""
+        """Leaves out a term's nonlinear monomial, and its multiples, if their total is below `least`."""
         return self._floats(*_box(region), least)
 
     def at(self, variables: np.ndarray) -> Taylor:
@@ -89,24 +88,24 @@ class Expander:
     def _floats(self, centre: np.ndarray, radius: np.ndarray, leader: np.ndarray, least: float) -> Taylor:
         lanes, terms, variables = gauss_lanes(self.longest - 1), self.terms, len(centre)
         table = _table(lanes.s, lanes.t)
-        shares = _shares(terms.sets, centre, radius, leader, float(self.objective.total), np.zeros(1))
+        shares = set_shares(terms.sets, centre, radius, leader, float(self.objective.total), np.zeros(1))
         while True:
             room = 0 if least == math.inf else self._room
             found = self._collect(
-                _expand, terms, (table, lanes.weight, *shares, least, TINY), variables, room
+                expand_terms, terms, (table, lanes.weight, *shares, least, TINY), variables, room
             )
             if len(found[0]) <= variables + room or not 0 < room < MAX_MONOMIALS:
                 break
             self._room = min(4 * room, MAX_MONOMIALS)
         coefficient, size, parent, variable, reach, work = found
         self.work += work + _OVERHEAD
-        # Each figure is a sum of products without cancellation, but for the last sum that gives a coefficient.
+        # Each figure is a sum of products without cancellation, but for a coefficient's last sum.
         # The margin also covers the sums over coefficients that are made later.
         operations = len(terms.weight) * (self.longest + len(lanes.t)) + work + variables + 8 * MAX_FACTORS
         margin = 8 * operations * ROUNDOFF
         rounding = reach[-1] * margin
         slack = reach[-1] - size.sum() + rounding
-        slacks = reach[:-1] * (1 + margin) - _by_variable(size, parent, variable, variables)
+        slacks = reach[:-1] * (1 + margin) - by_variable(size, parent, variable, variables)
         return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, rounding)
 
     def exact_cost(self, region: Region) -> float:
@@ -124,9 +123,9 @@ class Expander:
         zeros, total = np.zeros(len(centre), dtype=object), Fraction(self.objective.total)
 
         def expand(centre: np.ndarray, radius: np.ndarray) -> tuple[Any, ...]:
-            shares = _shares.py_func(terms.sets, centre.astype(object), radius, leader, total, zeros)
+            shares = set_shares.py_func(terms.sets, centre.astype(object), radius, leader, total, zeros)
             arguments = _table(1 - t, t), rule, *shares, 0, 0
-            return self._collect(_expand.py_func, terms, arguments, len(centre), self._room)
+            return self._collect(expand_terms.py_func, terms, arguments, len(centre), self._room)
 
         coefficient, size, parent, variable, reach, work = expand(centre, radius.astype(object))
         point = region.best(np.zeros(len(centre)))
@@ -137,7 +136,7 @@ class Expander:
 
     def _monomials(self, region: Region) -> np.ndarray:
         """About how many monomials each term has."""
-        factors, moves = self.terms.factors, _shares(self.terms.sets, *_box(region), 1.0, np.zeros(1))[1]
+        factors, moves = self.terms.factors, set_shares(self.terms.sets, *_box(region), 1.0, np.zeros(1))[1]
         logs = np.append(0, np.log1p(np.diff(moves))[factors.items].cumsum())
         return np.exp(np.diff(logs[factors.start])).round()
 
@@ -180,154 +179,3 @@ def _exact_rule(degree: int) -> tuple[np.ndarray, np.ndarray]:
     weights = powers.solve(flint.fmpq_mat([[flint.fmpq(1, k + 1)] for k in range(degree + 1)])).entries()
     nodes, rule = (np.array([Fraction(int(x.p), int(x.q)) for x in xs]) for xs in (t, weights))
     return nodes, rule
-
-
-@njit(cache=True)
-def _shares(
-    sets: Lists, centre: np.ndarray, radius: np.ndarray, leader: np.ndarray, total: float, like: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Each set's share at the centre, that of the rest, and how far they move; then each set's z and their steps."""
-    count = len(sets.start) - 1
-    share, start = np.zeros((count, 3), dtype=like.dtype), np.zeros(count + 1, dtype=np.int64)
-    free, step = np.empty(len(sets.items), dtype=np.int32), np.zeros(len(sets.items), dtype=like.dtype)
-    at = 0
-    for k in range(count):
-        mass, sign = 0, -1
-        for item in range(sets.start[k], sets.start[k + 1]):
-            v = leader[sets.items[item]]
-            mass += sign * centre[v]
-            if at > start[k] and free[at - 1] == v:
-                at -= 1
-            elif radius[v]:
-                free[at], step[at] = v, sign * radius[v] / total
-                at += 1
-            sign = -sign
-        start[k + 1] = at
-        share[k, 0], share[k, 1] = mass / total, (total - mass) / total
-        for item in range(start[k], at):
-            share[k, 2] += abs(step[item])
-    return share, start, free, step
-
-
-@njit(cache=True)
-def _expand(
-    start: np.ndarray,
-    factors: np.ndarray,
-    kinds: np.ndarray,
-    weights: np.ndarray,
-    table: np.ndarray,
-    rule: np.ndarray,
-    share: np.ndarray,
-    moves: np.ndarray,
-    free: np.ndarray,
-    step: np.ndarray,
-    least: float,
-    floor: float,
-    sums: np.ndarray,
-    links: np.ndarray,
-    places: np.ndarray,
-    made: int,
-    reach: np.ndarray,
-) -> tuple[int, int]:
-    """Add each term's monomials to `sums`, with their sizes beside them. `places` is their hash table.
-
-    `reach` totals the sizes of all monomials, kept or not: those with each variable, and last all of them.
-    """
-    lanes, work, longest, widest = len(rule), 0, 0, 0
-    for term in range(len(weights)):
-        steps = 0
-        for at in range(start[term], start[term + 1]):
-            steps += moves[factors[at] + 1] - moves[factors[at]]
-        longest, widest = max(longest, start[term + 1] - start[term]), max(widest, steps)
-    room = min(_TERM_ROOM, 1 << min(widest, 30))
-    value, own = (
-        np.empty((room + widest + 1, lanes), dtype=rule.dtype),
-        np.empty(room + widest + 1, dtype=np.int64),
-    )
-    middle, after = (
-        np.empty((longest, lanes), dtype=rule.dtype),
-        np.ones((longest + 1, lanes), dtype=rule.dtype),
-    )
-    before = np.empty(lanes, dtype=rule.dtype)
-    for term in range(len(weights)):
-        first, length, vanishes = start[term], start[term + 1] - start[term], False
-        for lane in range(lanes):
-            after[length, lane] = rule[lane]
-            before[lane] = abs(weights[term])
-            value[0, lane] = weights[term]
-        for f in range(length - 1, -1, -1):
-            k, kind, nonzero = factors[first + f], kinds[first + f], False
-            for lane in range(lanes):
-                middle[f, lane] = share[k, 0] * table[kind, 0, lane] + share[k, 1] * table[kind, 1, lane]
-                most = abs(middle[f, lane]) + share[k, 2] * abs(table[kind, 2, lane])
-                after[f, lane] = after[f + 1, lane] * most
-                nonzero |= most != 0
-            vanishes |= not nonzero
-        if vanishes:
-            continue
-        own[0], count = 0, 1
-        for f in range(length):
-            k, kind, known = factors[first + f], kinds[first + f], count
-            if moves[k] < moves[k + 1]:
-                others = 0 * floor
-                for lane in range(lanes):
-                    others += before[lane] * abs(table[kind, 2, lane]) * after[f + 1, lane]
-                    before[lane] *= abs(middle[f, lane]) + share[k, 2] * abs(table[kind, 2, lane])
-                for move in range(moves[k], moves[k + 1]):
-                    reach[free[move]] += others * abs(step[move]) + floor
-                for m in range(known):
-                    family = 0 * floor
-                    for lane in range(lanes):
-                        family += abs(value[m, lane] * table[kind, 2, lane] * after[f + 1, lane])
-                    for move in range(moves[k], moves[k + 1]):
-                        place = 1 + free[move]
-                        if m:
-                            if family * abs(step[move]) < least or count >= room:
-                                continue
-                            slot = (own[m] * 2654435761 + np.int64(free[move]) * 1597334677) >> 9 & len(
-                                places
-                            ) - 1
-                            place = places[slot]
-                            while place and (links[place, 0] != own[m] or links[place, 1] != free[move]):
-                                slot = (slot + 1) & len(places) - 1
-                                place = places[slot]
-                            if not place:
-                                if made == len(sums):
-                                    continue
-                                place, places[slot], links[made, 0], links[made, 1] = (
-                                    made,
-                                    made,
-                                    own[m],
-                                    free[move],
-                                )
-                                made += 1
-                        own[count] = place
-                        for lane in range(lanes):
-                            value[count, lane] = value[m, lane] * table[kind, 2, lane] * step[move]
-                        count += 1
-            else:
-                for lane in range(lanes):
-                    before[lane] *= abs(middle[f, lane])
-            for m in range(known):
-                for lane in range(lanes):
-                    value[m, lane] *= middle[f, lane]
-        for m in range(count):
-            coefficient = 0 * floor
-            for lane in range(lanes):
-                coefficient += rule[lane] * value[m, lane]
-            sums[own[m], 0] += coefficient
-            sums[own[m], 1] += abs(coefficient)
-        for lane in range(lanes):
-            reach[-1] += rule[lane] * before[lane] + floor
-        work += count
-    return made, work
-
-
-@njit(cache=True)
-def _by_variable(sizes: np.ndarray, parent: np.ndarray, variable: np.ndarray, variables: int) -> np.ndarray:
-    """The total size of the monomials that hold each variable. `sizes` is used up."""
-    totals = np.zeros(variables, dtype=sizes.dtype)
-    for m in range(len(sizes) - 1, 0, -1):
-        totals[variable[m]] += sizes[m]
-        sizes[parent[m]] += sizes[m]
-    return totals

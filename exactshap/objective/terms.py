@@ -27,6 +27,11 @@ class Lists(NamedTuple):
     start: np.ndarray
     items: np.ndarray
 
+    @property
+    def owner(self) -> np.ndarray:
+        """The list that each item is in."""
+        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+
     def take(self, chosen: np.ndarray) -> Lists:
         """Some of the lists."""
         lengths = self.start[chosen + 1] - self.start[chosen]
@@ -43,7 +48,7 @@ class Lists(NamedTuple):
 class Terms(NamedTuple):
     """The sum over terms of `weight` × the integral over t in [0, 1] of a product of `factors`.
 
-    A factor is a mixture p·a + (1 − p)·b, where p is the share of a block's mass that is in one of the `sets`.
+    A factor is a mixture p·a + (1 − p)·b, where p is the share of a block's mass in one of the `sets`.
     Its `kind` picks a and b from `KINDS`. A term's factors are of different blocks, in order. A set lists
     variables, numbered through all blocks, and its mass is their sum with the signs −, +, −, +, ….
     """
@@ -64,7 +69,7 @@ class Terms(NamedTuple):
 
 
 KINDS = np.array([[[1, 0], [0, 0]], [[1, 1], [0, 1]], [[-1, -1], [0, 0]], [[0, 0], [1, 1]]])
-"""a and b, each at t = 0 and t = 1: a share that slides to 0, one that slides to 1, and the slopes of those."""
+"""a and b, each at t = 0 and t = 1: a share that slides to 0, one that slides to 1, and their slopes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +81,8 @@ class Blockwise:
     start: Point
     """A point to search from."""
     evaluate: Callable[[Point], Fraction]
+    exact_seconds: float
+    """Roughly how long an evaluation takes. It cannot be cut short."""
     listing: Callable[[], Terms | None]
     """The terms, unless they are too many."""
     sign: int = 1
@@ -92,18 +99,21 @@ def products(gates: Gates, rank: np.ndarray) -> Lists | None:
 
     Inputs of negative rank are 1, and are left out.
     """
-    count, entries, longest = _measure(gates, rank)
-    if entries > MAX_ENTRIES or count > MAX_ENTRIES or longest > MAX_FACTORS:
+    size = np.zeros((gates.slots, 4))
+    size[: gates.inputs, 0], size[: gates.inputs, 1], size[: gates.inputs, 2] = 1, rank >= 0, rank >= 0
+    _measure(gates, size)
+    count, entries, longest, steps = size[-1]
+    if max(count, entries, steps) > MAX_ENTRIES or longest > MAX_FACTORS:
         return None
-    return Lists(*_list_products(gates, rank, int(count), int(entries)))
+    listed = Lists(np.zeros(int(count) + 1, dtype=np.int64), np.empty(int(entries), dtype=np.int32))
+    agenda, choices = np.empty((2 * int(steps) + 3, 2), np.int64), np.empty((int(steps) + 1, 5), np.int64)
+    _list_products(gates, rank, listed, np.empty(MAX_FACTORS, dtype=np.int32), agenda, choices)
+    return listed
 
 
-@njit(cache=True)
-def _measure(gates: Gates, rank: np.ndarray) -> tuple[float, float, float]:
-    size = np.zeros((gates.inputs + len(gates.start) - 1, 3))
-    for k in range(gates.inputs):
-        size[k, 0] = 1.0
-        size[k, 1] = size[k, 2] = 1.0 if rank[k] >= 0 else 0.0
+@njit(cache=True, _nrt=False)
+def _measure(gates: Gates, size: np.ndarray) -> None:
+    """For each gate: its products, their inputs in all, and the most inputs and gates in any one."""
     for g in range(len(gates.start) - 1):
         slot = gates.inputs + g
         for e in range(gates.start[g], gates.start[g + 1]):
@@ -111,28 +121,31 @@ def _measure(gates: Gates, rank: np.ndarray) -> tuple[float, float, float]:
             size[slot, 0] = min(size[slot, 0] + size[a, 0] * size[b, 0], 1e99)
             size[slot, 1] = min(size[slot, 1] + size[a, 1] * size[b, 0] + size[a, 0] * size[b, 1], 1e99)
             size[slot, 2] = max(size[slot, 2], size[a, 2] + size[b, 2])
-    return size[-1, 0], size[-1, 1], size[-1, 2]
+            size[slot, 3] = max(size[slot, 3], size[a, 3] + size[b, 3] + 1)
 
 
-@njit(cache=True)
-def _list_products(gates: Gates, rank: np.ndarray, count: int, entries: int) -> tuple[np.ndarray, np.ndarray]:
-    """Backtracking. The slots still to be multiplied in are a linked list in `agenda`, whose tails are shared."""
-    start, items = np.zeros(count + 1, dtype=np.int64), np.empty(entries, dtype=np.int32)
-    path, made = np.empty(MAX_FACTORS + 1, dtype=np.int32), 0
-    agenda = [(gates.inputs + len(gates.start) - 2, -1)]
-    choices = [(0, 0, 0, 0, 0)][:0]  # a gate's next and last edge, the rest of the agenda, and two lengths
-    head, length = 0, 0
+@njit(cache=True, _nrt=False)
+def _list_products(
+    gates: Gates, rank: np.ndarray, listed: Lists, path: np.ndarray, agenda: np.ndarray, choices: np.ndarray
+) -> None:
+    """Backtracking. The slots still to be multiplied in are a linked list in `agenda`, with shared tails.
+
+    A choice holds a gate's next and last edge, the rest of the agenda, and the lengths of path and agenda.
+    """
+    start, items = listed
+    agenda[0, 0], agenda[0, 1] = gates.inputs + len(gates.start) - 2, -1
+    head = length = made = np.int64(0)
+    used, top = head + 1, head - 1
     while True:
-        while head >= 0 and agenda[head][0] < gates.inputs:
-            slot, head = agenda[head]
-            if rank[slot] >= 0:
-                path[length] = slot
+        while head >= 0 and agenda[head, 0] < gates.inputs:
+            if rank[agenda[head, 0]] >= 0:
+                path[length] = agenda[head, 0]
                 length += 1
+            head = agenda[head, 1]
         if head >= 0:
-            g = agenda[head][0] - gates.inputs
-            choices.append(
-                (np.int64(gates.start[g]), np.int64(gates.start[g + 1]), agenda[head][1], length, len(agenda))
-            )
+            g, top = agenda[head, 0] - gates.inputs, top + 1
+            choices[top, 0], choices[top, 1] = gates.start[g], gates.start[g + 1]
+            choices[top, 2], choices[top, 3], choices[top, 4] = agenda[head, 1], length, used
         else:
             for k in range(length):
                 at = start[made] + k
@@ -142,14 +155,12 @@ def _list_products(gates: Gates, rank: np.ndarray, count: int, entries: int) -> 
                 items[at] = path[k]
             start[made + 1] = start[made] + length
             made += 1
-        while choices and choices[-1][0] == choices[-1][1]:
-            choices.pop()
-        if not choices:
-            return start, items
-        edge, end, rest, length, used = choices[-1]
-        choices[-1] = (edge + 1, end, rest, length, used)
-        while len(agenda) > used:
-            agenda.pop()
-        agenda.append((np.int64(gates.right[edge]), rest))
-        agenda.append((np.int64(gates.left[edge]), used))
-        head = used + 1
+        while top >= 0 and choices[top, 0] == choices[top, 1]:
+            top -= 1
+        if top < 0:
+            return
+        edge, length, used = choices[top, 0], choices[top, 3], choices[top, 4]
+        choices[top, 0] += 1
+        agenda[used, 0], agenda[used, 1] = gates.right[edge], choices[top, 2]
+        agenda[used + 1, 0], agenda[used + 1, 1] = gates.left[edge], used
+        head, used = used + 1, used + 2

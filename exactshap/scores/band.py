@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
@@ -18,14 +17,15 @@ from exactshap.distributions import Band, Drift, Product
 from exactshap.distributions.atoms import Atoms
 from exactshap.errors import LimitError
 from exactshap.objective import Point
-from exactshap.objective.polytopes import Block, Chain, Shares
+from exactshap.objective.polytopes import Block, Chain, Region, Shares
 from exactshap.objective.terms import Blockwise, Lists, Terms, products
 from exactshap.scores.games import entity_cells, segment_game
 
 MAX_CATEGORIES = 4000
 """The most categories of one feature that a model may tell apart."""
 
-_TAME = 2.0**400  # weights within this factor of 1 neither overflow nor underflow in an expansion
+_REMEMBERED = 256  # points whose exact scores are kept
+_TAME_BITS = 400  # weights this near to 1 neither overflow nor underflow in an expansion
 
 
 class BandFamily:
@@ -42,38 +42,33 @@ class BandFamily:
 
     @property
     def exact_seconds(self) -> float:
-        return 3e-6 * len(self.circuit.lowered.gates.left)
+        return 3e-6 * len(self.circuit.lowered.gates.left) + 5e-4 * len(self.names)
 
     def as_drift(self) -> Drift | None:
         """The same region, if no feature has more than two atoms, which makes it a box."""
         if any(len(atoms.cells) > 2 for atoms in self.atoms):
             return None
-        ends = []
-        for sign in (-1, 1):
-            blocks = (
-                _block(atoms, np.tri(len(atoms.cells) + 1, len(atoms.cells), -1)) for atoms in self.atoms
-            )
-            ends.append(
-                self.witness(
-                    tuple(block.best(sign * (np.arange(len(block.low)) == 1) * 1.0) for block in blocks)
-                )
-            )
-        return Drift(*ends)
+        if not self.atoms:
+            return Drift({}, {})
+        blocks = [_block(atoms, np.tri(len(atoms.cells) + 1, len(atoms.cells), -1)) for atoms in self.atoms]
+        region = Region(tuple(blocks))
+        first_atoms = np.bincount(region.offset[:-1] + 1, minlength=region.offset[-1]) * 1.0
+        return Drift(self.witness(region.best(-first_atoms)), self.witness(region.best(first_atoms)))
 
     def objective(self, signs: Mapping[int, int]) -> Blockwise:
         def evaluate(point: Point) -> Fraction:
             return sum((sign * self.scores(point)[i] for i, sign in signs.items()), Fraction(0))
 
-        total = int(self.origin[0].sum())
-        return Blockwise(
-            self._layout[0], total, self.origin, evaluate, lambda: self._terms_of(*signs.items())
-        )
+        total, listing = int(self.origin[0].sum()), partial(self._terms_of, *signs.items())
+        return Blockwise(self._layout[0], total, self.origin, evaluate, self.exact_seconds, listing)
 
     def scores(self, point: Point) -> Sequence[Fraction]:
         if id(point) not in self._scores:
             ends = [(marginal, marginal) for marginal in self.witness(point).marginals.values()]
             values = segment_game(self.circuit, self.cells, ends).values(exact=True)[0].tolist()
             self._scores[id(point)] = point, values
+            if len(self._scores) > _REMEMBERED:
+                del self._scores[next(iter(self._scores))]
         return self._scores[id(point)][1]
 
     def witness(self, point: Point) -> Product:
@@ -96,7 +91,7 @@ class BandFamily:
         for j, atoms in enumerate(self.atoms):
             own = Lists(literals.start, literals.bounds).take(order[edges[j] : edges[j + 1]])
             if atoms.ordered:
-                sets, own = None, Lists(*_in_atoms(own, atoms.cells.astype(np.int64)))
+                sets, own = None, _in_atoms(own, atoms.cells)
             else:
                 sets, own = _category_sets(own, atoms.cells, self.names[j])
             blocks.append(_block(atoms, sets))
@@ -121,10 +116,12 @@ class BandFamily:
             listed.where(listed.items < len(constants)),
             listed.where(listed.items >= len(constants)),
         )
-        weights = _weights(own, constants.floats)
-        return (
-            (factors._replace(items=factors.items - len(constants)), own, weights) if weights.all() else None
-        )
+        weights, values = np.ones(len(own.start) - 1), constants.floats[own.items]
+        with np.errstate(divide="ignore"):
+            if np.bincount(own.owner, np.abs(np.log2(np.abs(values)))).max(initial=0) > _TAME_BITS:
+                return None
+        np.multiply.at(weights, own.owner, values)
+        return factors._replace(items=factors.items - len(constants)), own, weights
 
     def _terms(self, *signs: tuple[int, int]) -> Terms | None:
         """By Owen's formula: each product that tests a feature, with that factor differentiated."""
@@ -171,30 +168,10 @@ def _category_sets(literals: Lists, cells: np.ndarray, name: str) -> tuple[np.nd
     return np.vstack([distinct, np.ones(len(cells))]), Lists(2 * np.arange(count + 1), ends.reshape(-1))
 
 
-@njit(cache=True)
-def _in_atoms(literals: Lists, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The bounds of sets of cells as bounds of sets of atoms, by stretches of atoms whose cells count up."""
-    breaks = [k for k in range(len(cells) + 1) if k in (0, len(cells)) or cells[k] != cells[k - 1] + 1]
-    start, bounds = np.zeros(len(literals.start), dtype=np.int64), [0][:0]
-    for k in range(len(start) - 1):
-        for stretch in range(len(breaks) - 1):
-            first, end = breaks[stretch], breaks[stretch + 1]
-            for at in range(literals.start[k], literals.start[k + 1]):
-                bound = min(max(literals.items[at] - cells[first] + first, first), end)
-                if len(bounds) > start[k] and bounds[-1] == bound:
-                    bounds.pop()
-                else:
-                    bounds.append(bound)
-        start[k + 1] = len(bounds)
-    return start, np.array(bounds)
-
-
-@njit(cache=True)
-def _weights(constants: Lists, floats: np.ndarray) -> np.ndarray:
-    """The product of each list of constants, or 0 if it strays towards the ends of the floats' range."""
-    weights = np.ones(len(constants.start) - 1)
-    for k in range(len(weights)):
-        for at in range(constants.start[k], constants.start[k + 1]):
-            product = weights[k] * floats[constants.items[at]]
-            weights[k] = product if 1 / _TAME < abs(product) < _TAME else 0.0
-    return weights
+def _in_atoms(literals: Lists, cells: np.ndarray) -> Lists:
+    """Bounds of sets of cells as bounds of sets of atoms, by stretches of atoms whose cells count up."""
+    first = np.flatnonzero(np.diff(cells, prepend=-2) != 1)
+    bounds = np.clip(literals.items[:, None] - cells[first] + first, first, np.append(first[1:], len(cells)))
+    keys, counts = np.unique(literals.owner[:, None] * (len(cells) + 1) + bounds, return_counts=True)
+    owner, bounds = np.divmod(keys[counts % 2 == 1], len(cells) + 1)
+    return Lists(owner.searchsorted(np.arange(len(literals.start))), bounds)

@@ -42,9 +42,13 @@ _DETAIL = 1e-3  # about this part of the gap is given up to the monomials that a
 
 
 def maximize(objective: Blockwise, deadline: Deadline) -> Maximum:
-    search = Search(objective, None, deadline)
+    """Keeps back time to evaluate the best point exactly. If that is most of it, gives only a bound."""
+    attain = deadline.remaining > 1.5 * objective.exact_seconds
+    search = Search(
+        objective, None, deadline.within(max(deadline.remaining - attain * objective.exact_seconds, 0))
+    )
     search.run()
-    return search.maximum()
+    return search.maximum(attain)
 
 
 def find(objective: Blockwise, goal: Goal, deadline: Deadline) -> Finding:
@@ -89,13 +93,11 @@ class Search:
                 self._ascend(self.objective.start)
                 self._branch()
 
-    def maximum(self) -> Maximum:
-        if self.estimate > -math.inf and self.hope is not self.point:
+    def maximum(self, attain: bool) -> Maximum:
+        if attain and self.estimate > -math.inf:
             self._offer(self.hope)
-        bound = self._bound()
-        if self.value is None or bound == math.inf:
-            return Maximum(self.point, self.value)
-        return Maximum(self.point, self.value, Fraction(bound) if bound > self.value else self.value)
+        bounds = [self._bound(), self.cut] + ([] if self.value is None else [self.value])
+        return Maximum(self.point, self.value, None if max(bounds) == math.inf else Fraction(max(bounds)))
 
     def finding(self) -> Finding:
         if self.goal and self.value is not None and self.goal.met_by(self.value):
@@ -125,7 +127,7 @@ class Search:
         while True:
             region, least = node.region, self._least(node)
             taylor = self.expander.floats(region, least)
-            bound, vertex, narrowed = _tighten(region, taylor)
+            bound, vertex, narrowed = tighten(region, taylor)
             if not math.isfinite(bound):
                 return self._abandon(node)
             node.priority, node.region = max(node.priority, -bound), narrowed
@@ -166,7 +168,7 @@ class Search:
     def _settle_exactly(self, node: _Node) -> bool:
         """Narrow the node without rounding. True if nothing of interest is left in it."""
         while taylor := self.expander.exact(region := node.region):
-            bound, vertex, node.region = _tighten(region, taylor)
+            bound, vertex, node.region = tighten(region, taylor)
             if self.goal and not self.goal.met_by(bound):
                 return True
             if not taylor.spread()[0]:
@@ -180,7 +182,7 @@ class Search:
         return False
 
     def _ascend(self, point: Point) -> None:
-        """Move every block to its best vertex at once or, if that does not help, the block that gains most."""
+        """Move all blocks to their best vertices at once or, failing that, the block that gains most."""
         root, here = self.root, self._try(point)
         while math.isfinite(here.rounding):
             vertex = root.best(here.linear)
@@ -213,7 +215,7 @@ class Search:
                 raise _Met
 
 
-def _tighten(region: Region, taylor: Taylor) -> tuple[Any, Point, Region]:
+def tighten(region: Region, taylor: Taylor) -> tuple[Any, Point, Region]:
     """An upper bound, the vertex that is best for the linear part, and a part that holds a maximum."""
     gradient, (spread, spreads) = taylor.per_unit(taylor.linear), taylor.spread()
     vertex, doubt = region.best(gradient), taylor.per_unit(spreads)

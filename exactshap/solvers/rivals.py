@@ -128,7 +128,7 @@ def _compare(
     slopes: _Slopes,
     free: _Free,
 ) -> tuple[float, np.ndarray, np.ndarray, int]:
-    """The most that a chain gains by leaving `at`, where its slopes are `here`; the atoms' windows; the steps."""
+    """The most that a chain gains by leaving `at`, where its slopes are `here`; the windows; the steps."""
     atoms, groups, steps, total = len(alive), len(free.start) - 1, 0, 0.0
     bottom, top = low[:-1].copy(), high[1:].copy()
     sums, gain = np.zeros(len(free.low)), np.zeros(atoms)
@@ -181,8 +181,8 @@ def _compare(
 def _group_maximum(slopes: np.ndarray, free: _Free, group: int, queue: np.ndarray) -> float:
     """The maximum of a linear function over variables that never decrease.
 
-    The best value so far is concave in the last variable. It is `value` where that is `at`, and goes on by the
-    pieces in the queue, each with its end and its slope less `added`.
+    The best value so far is concave in the last variable. It is `value` where that is `at`, and goes on by
+    the pieces in the queue, each with its end and its slope less `added`.
     """
     head = tail = 0
     value = added = 0.0

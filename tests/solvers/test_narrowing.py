@@ -1,0 +1,210 @@
+"""Questions over a band, against the band's vertices, which are enumerated from the data."""
+
+import math
+from fractions import Fraction
+from functools import cache
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import exactshap as es
+from exactshap.deadline import Deadline
+from exactshap.objective import taylor, terms
+from exactshap.objective.polytopes import Region
+from exactshap.scores.band import BandFamily
+from exactshap.solvers import narrowing
+from exactshap.solvers.rivals import Rivals
+from tests import bands
+from tests.bands import check_witness
+from tests.truth import tabulated
+
+small_case = cache(bands.small_case)
+HAIR = Fraction(1, 10**40)
+
+
+def check_intervals(model, entity, band, scores, tight=True, **options):
+    found = es.shap_intervals(model, entity, band, **options)
+    for (name, interval), column in zip(found.items(), scores.T, strict=True):
+        assert interval.low <= min(column) <= interval.attained[0] <= interval.attained[1]
+        assert interval.attained[1] <= max(column) <= interval.high
+        assert interval.tight or not tight
+        ends = [check_witness(model, entity, band, end)[name] for end in (interval.argmin, interval.argmax)]
+        assert tuple(ends) == interval.attained
+    return found
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tiny_models_get_the_extremes_of_the_vertices(seed):
+    check_intervals(*small_case(seed))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_decisions_are_exact_at_the_boundary(seed):
+    model, entity, band, scores = small_case(seed)
+    for name, column in zip(model.features, scores.T, strict=True):
+        reached = es.reaches(model, entity, band, name, max(column))
+        assert check_witness(model, entity, band, reached.witnesses[0])[name] == max(column)
+        assert es.reaches(model, entity, band, name, max(column) + HAIR).answer is False
+        assert es.is_ambiguous(model, entity, band, name).answer is (min(column) < 0 < max(column))
+        zero = es.is_irrelevant(model, entity, band, name)
+        assert zero.answer is (min(column) <= 0 <= max(column))
+        assert [check_witness(model, entity, band, w)[name] for w in zero.witnesses] == [0] * zero.answer
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rankings_hold_at_every_vertex(seed):
+    model, entity, band, scores = small_case(seed)
+    columns = dict(zip(model.features, scores.T, strict=True))
+    order = es.ranking(model, entity, band)
+    assert not order.undecided
+    assert set(order.dominances) == {
+        (a, b) for a, b in permutations(columns, 2) if all(columns[a] >= columns[b])
+    }
+    sizes = es.ranking(model, entity, band, by="magnitude")
+    assert all(all(abs(columns[a]) >= abs(columns[b])) for a, b in sizes.dominances)
+    for (a, b), witness in sizes.counterexamples.items():
+        at = check_witness(model, entity, band, witness)
+        assert abs(at[a]) < abs(at[b])
+
+
+@pytest.mark.parametrize("least", [0.0, 1e-2, math.inf])
+@pytest.mark.parametrize("seed", range(12))
+def test_each_bound_holds_and_narrowing_keeps_a_maximum_whatever_is_left_out(seed, least):
+    """No incumbent can hide a bound that is too low, or a maximum that was cut away."""
+    model, entity, band, scores = small_case(seed)
+    family = BandFamily(model, entity, band)
+    for i, sign in product(range(3), (1, -1)):
+        objective, most = family.objective({i: sign}), max(sign * scores[:, i])
+        expander, region = (
+            taylor.Expander(objective, objective.listing(), Deadline()),
+            Region(objective.blocks),
+        )
+        for _ in range(4):
+            expansion = expander.floats(region, least)
+            bound, vertex, narrowed = narrowing.tighten(region, expansion)
+            rivals = Rivals(region, expansion, vertex)
+            assert min(bound, rivals.bound) >= most
+            region = rivals.restrict(narrowed)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(terms, "MAX_ENTRIES"), (taylor, "MAX_MONOMIALS")])
+def test_bounds_hold_past_the_limits_of_size(monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    monkeypatch.setattr(narrowing, "PATIENCE", 50_000)
+    check_intervals(*small_case(0), tight=False)
+
+
+def test_no_time_gives_bounds_and_no_answer():
+    model, entity, band, scores = small_case(0)
+    assert not check_intervals(model, entity, band, scores, tight=False, time_limit=0).tight
+    assert es.reaches(model, entity, band, "a", max(scores[:, 0]), time_limit=0).answer is None
+
+
+@pytest.mark.parametrize("scale", ["1e400", "1e-400"])
+def test_leaves_beyond_floats_still_get_bounds(scale):
+    inner = {"feature": "x", "threshold": 2, "low": scale, "high": 0}
+    model = es.from_tree({"feature": "x", "threshold": 1, "low": 0, "high": inner})
+    rows = {"x": [1, 2, 3] * 40}
+    band = es.Band.from_data(rows)
+    vertices = {"x": bands.numeric_vertices(rows["x"], band.columns["x"], [1, 2])}
+    scores = bands.vertex_scores(tabulated(model), {"x": 2}, {"x": [1, 2, 3]}, vertices)
+    check_intervals(model, {"x": 2}, band, scores, tight=False)
+
+
+def test_a_band_over_binary_features_is_a_box():
+    model, entity = es.from_formula("x & y | ~x & z"), {"x": 1, "y": 0, "z": 1}
+    rows = {"x": [0, 1] * 50, "y": [0, 0, 0, 1] * 25, "z": [True, False] * 50}
+    band, values = es.Band.from_data(rows), dict.fromkeys(entity, (0, 1))
+    vertices = {name: bands.numeric_vertices(rows[name], band.columns[name], [0]) for name in "xy"}
+    vertices["z"] = bands.category_vertices(band.columns["z"], [0, 1])
+    check_intervals(model, entity, band, bands.vertex_scores(tabulated(model), entity, values, vertices))
+
+
+@pytest.mark.parametrize("method", ["sat", "ilp", "enumerate"])
+def test_other_methods_are_refused(method):
+    with pytest.raises(es.ExactShapError, match="'auto' or 'branch'"):
+        es.shap_intervals(*small_case(0)[:3], method=method)
+
+
+def test_observed_values_that_the_model_refuses_are_an_error():
+    model = es.from_tree({"feature": "x", "threshold": 1, "low": 0, "high": 1})
+    with pytest.raises(es.ExactShapError, match="missing value"):
+        es.shap_intervals(model, {"x": 0}, es.Band.from_data({"x": [0, 2, None]}))
+
+
+def test_float32_rows_meet_a_typed_tree_as_decimals():
+    inner = {"feature": "x", "threshold": "1/3", "low": 5, "high": 0}
+    model = es.from_tree({"feature": "x", "threshold": 0.1, "low": 1, "high": inner})
+    rows = [0.1, 0.3, 0.7] * 30
+    band = es.Band.from_data({"x": np.float32(rows)})
+    vertices = {"x": bands.numeric_vertices(rows, band.columns["x"], [0.1, 1 / 3])}
+    scores = bands.vertex_scores(tabulated(model), {"x": 0}, {"x": [0.1, 0.3, 0.7]}, vertices)
+    check_intervals(model, {"x": 0}, band, scores)
+
+
+def boosted(library, grid, **settings):
+    target = np.tile(np.random.default_rng(1).normal(size=len(grid)), 4)
+    if library == "xgboost":
+        from xgboost import XGBRegressor as Regressor
+
+        settings |= {"enable_categorical": True}
+    else:
+        from lightgbm import LGBMRegressor as Regressor
+
+        settings |= {"min_child_samples": 1, "min_data_per_group": 1, "cat_smooth": 0, "verbose": -1}
+    return es.load(
+        Regressor(n_estimators=5, max_depth=4, n_jobs=1, **settings).fit(pd.concat([grid] * 4), target)
+    )
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_boosted_models_with_categories_and_missing_values(library):
+    values = {"size": [1.0, 2.0, 3.0, None], "colour": ["blue", "green", "red", None]}
+    grid = pd.DataFrame(product(*values.values()), columns=list(values)).astype({"colour": "category"})
+    model, entity = boosted(library, grid), {"size": None, "colour": "red"}
+    rows = {"size": [1.0, 2.0, 2.0, 3.0, None] * 30, "colour": ["red", "red", "green", "red", None] * 30}
+    band = es.Band.from_data(rows)
+    values["size"].insert(0, 0.0)  # LightGBM also cuts at 0
+    values["colour"] += ["violet"] * model.domains[1].unseen
+    vertices = {
+        "size": bands.numeric_vertices(rows["size"], band.columns["size"], [0, 1, 2], takes_missing=True),
+        "colour": bands.category_vertices(band.columns["colour"], values["colour"]),
+    }
+    check_intervals(model, entity, band, bands.vertex_scores(tabulated(model), entity, values, vertices))
+
+
+@pytest.mark.parametrize(
+    ("library", "settings", "line"),
+    [
+        ("xgboost", {"missing": 2}, [0, 1, 1.5, 2, 2.5, 3, 9]),
+        ("lightgbm", {"zero_as_missing": True}, [-2, -1, -0.5, 0, 0.5, 1, 2]),
+        ("lightgbm", {"categorical_column": [0]}, [-1, 0, 1, 2, 3, 4, 5]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*categorical_column")
+def test_cells_that_are_not_in_the_order_of_the_line(library, settings, line):
+    """A marker of missing values amid the numbers, and categories that the band takes for numbers."""
+    model = boosted(library, pd.DataFrame({"x": [*line[1::2], np.nan]}), **settings)
+    rows, entity = {"x": [*line[1::2], line[1], None] * 40}, {"x": line[1]}
+    band = es.Band.from_data(rows)
+    vertices = {"x": bands.numeric_vertices(rows["x"], band.columns["x"], line[:-1], takes_missing=True)}
+    scores = bands.vertex_scores(tabulated(model), entity, {"x": [*line, None]}, vertices)
+    check_intervals(model, entity, band, scores)
+
+
+def test_a_real_model_gets_the_same_extreme_without_rivals_or_ascent(data, monkeypatch):
+    from xgboost import XGBRegressor
+
+    rows = pd.read_csv(data / "tables" / "california_housing.csv").sample(1000, random_state=0)
+    target = rows.pop("MedHouseVal")
+    model = es.load(XGBRegressor(n_estimators=15, max_depth=4, n_jobs=1).fit(rows, target))
+    band, entity = es.Band.from_data(rows), rows.iloc[0]
+    found = es.shap_intervals(model, entity, band, features=["MedInc", "Latitude"])
+    assert found.tight
+    assert check_witness(model, entity, band, found["Latitude"].argmin)["Latitude"] == found["Latitude"].low
+    monkeypatch.setattr(narrowing, "_SWIFT", 2)
+    monkeypatch.setattr(narrowing.Search, "_ascend", lambda search, point: None)
+    for name, plain in es.shap_intervals(model, entity, band, features=list(found)).items():
+        assert plain.tight and plain.attained == found[name].attained
