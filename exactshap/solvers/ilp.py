@@ -79,6 +79,7 @@ class _Search:
         options = {
             "output_flag": False,
             "threads": 1,
+            "mip_pscost_minreliable": 0,  # Strong branching costs more here than it saves.
             "mip_rel_gap": 0.0,
             "mip_abs_gap": _SIZE * TOLERANCE / 1000,
             "time_limit": deadline.remaining,

@@ -104,6 +104,7 @@ def test_auto_goes_on_branching_when_an_encoding_is_refused(monkeypatch):
 def test_auto_enumerates_a_small_dense_problem(monkeypatch):
     function, calls, maximize = objective(*dense(9), "x1"), [], enumeration.maximize
     monkeypatch.setattr(auto, "_PATIENCE", 0)
+    monkeypatch.setattr(auto, "_FIRST_TRY", 0)
     monkeypatch.setattr(enumeration, "maximize", lambda *given: calls.append(given) or maximize(*given))
     assert_exact(auto, function, branch.maximize(function, Deadline()).value)
     assert len(calls) == 1
