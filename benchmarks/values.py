@@ -2,8 +2,6 @@
 
 import copy
 import itertools
-import multiprocessing
-import os
 import time
 from functools import cache
 
@@ -12,7 +10,7 @@ import pandas as pd
 
 import exactshap as es
 from benchmarks import arenas
-from benchmarks.harness import _peak_bytes, data, duration, ratio, table, timed
+from benchmarks.harness import apart, data, duration, ratio, table, timed
 
 PEER_SECONDS = 20
 NAMES = [f"c{k}" for k in range(30)]
@@ -52,21 +50,8 @@ def first_trees(fitted, count):
     return part, len(es.load(fitted)) / len(es.load(part))
 
 
-def apart(call, limit=600):
-    """A call's time, its growth in peak memory in MB and its first rows, from a fork. None past the limit."""
-
-    def run():
-        before = _peak_bytes(os.getpid())
-        seconds, values = timed(call, budget=0.5)
-        sender.send((seconds, (_peak_bytes(os.getpid()) - before) / 1e6, np.asarray(values)[:10]))
-
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=run)
-    child.start()
-    result = receiver.recv() if receiver.poll(limit) else None
-    child.kill()
-    child.join()
-    return result
+def head(values):
+    return np.asarray(values)[:10]
 
 
 def ours(fitted, rows, background):
@@ -96,7 +81,7 @@ def warm_up():
 
 def compared(label, fitted, rows, woodelf_trees):
     background = sample()[0][-1000:]
-    seconds, memory, values = apart(lambda: ours(fitted, rows, background))
+    seconds, memory, values = apart(lambda: ours(fitted, rows, background), keep=head)
     product = apart(lambda: es.shap_values(fitted, rows, es.Product.from_data(background)).values)[0]
 
     explainer = shap_explainer(fitted, background)
@@ -105,10 +90,11 @@ def compared(label, fitted, rows, woodelf_trees):
     np.testing.assert_allclose(values, theirs, atol=1e-3)
 
     part, scale = first_trees(fitted, woodelf_trees) if woodelf_trees else (fitted, 1)
-    if found := apart(lambda: by_woodelf(part, rows, background), PEER_SECONDS * (1 if woodelf_trees else 5)):
+    limit = PEER_SECONDS if woodelf_trees else 600
+    if found := apart(lambda: by_woodelf(part, rows, background), limit, head):
         np.testing.assert_allclose(ours(part, rows[:10], background), found[2], atol=1e-3)
     mark = "over " if not found else "about " if woodelf_trees else ""
-    woodelf = scale * (found[0] if found else PEER_SECONDS * (1 if woodelf_trees else 5))
+    woodelf = scale * (found[0] if found else limit)
     return [
         label,
         f"{len(rows):,}",
@@ -208,7 +194,7 @@ def circuit_files():
         es.shap_values(circuit, entity, halves)
         first = time.perf_counter() - start
         again = timed(lambda: es.shap_values(circuit, entity, halves))[0]
-        exactly = timed(lambda: es.shap_values(circuit, entity, halves, exact=True))[0]
+        exactly = timed(lambda: es.shap_values(circuit, entity, halves, exact=True), budget=6)[0]
         return [name, f"{len(entity):,}", duration(first), duration(again), duration(exactly)]
 
     if not data("circuits"):
