@@ -92,6 +92,8 @@ def read_bif(text: str) -> BayesianNetwork:
             if name in blocks:
                 raise tokens.error(f"the probabilities of {brief(name)} are given twice")
             blocks[name] = parents, _read_rows(tokens)
+    if not states:
+        raise ExactShapError("this holds no network: a BIF file has a 'variable' block for each node")
     named = {node for name, (parents, _) in blocks.items() for node in (name, *parents)}
     if undeclared := sorted(named - set(states)):
         raise ExactShapError(f"{listing(undeclared)} needs a 'variable' block")

@@ -161,8 +161,9 @@ def _posing(
             " intervals: use causal or marginal conditioning"
         )
     causes = uncertain_model(scm)
+    kind: Callable[..., ScoreFamily] = edge_family if isinstance(causes, LinearSCM) else entry_family
     family = partial(
-        edge_family if isinstance(causes, LinearSCM) else entry_family,
+        kind,
         read_model(model, causes.features, output),
         causes,
         intervals,

@@ -68,6 +68,7 @@ def test_bif_as_other_tools_write_it(text, tmp_path):
         ("probability ( hose ) { table 0.5, 0.5; }", "", "'hose' needs a 'probability' block"),
         ("0.5, 0.5; }\n", "0.5, 0.", "line 12: expected ';', but the file ends"),
         ("( hose ) { table 0.5, 0.5;", "( hose | grass ) { default 0.5, 0.5;", "cycle"),
+        pytest.param(BIF, "// empty", "holds no network", id="empty"),
         ("discrete [ 3 ]", "continuous", "line 2: expected 'discrete'"),
     ],
 )
