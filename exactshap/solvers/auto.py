@@ -27,7 +27,7 @@ _LONG = 14  # factors on a path
 _FEW_FACTORS = 32
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _PATIENCE = 0.7  # branching's share of the time that enumeration would take
-_VERTEX, _PRODUCT = 4e-9, 1e-7  # enumeration's seconds for each, on a typical machine
+_VERTEX, _PRODUCT = 4e-9, 2e-8  # enumeration's seconds for each, on a typical machine
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
@@ -59,11 +59,17 @@ def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: De
     search.run(deadline, _FIRST_TRY)
     if search.finished or len(objective.support) > enumeration.MAX_VARIABLES:
         return None
-    products, vertices = Expansion(objective).products, 2.0 ** len(objective.support)
-    seconds = _PRODUCT * products + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
+    seconds = _enumeration_seconds(objective)
     search.run(deadline, _PATIENCE * seconds)
     fits = seconds < deadline.remaining / 2  # an enumeration that is cut short proves nothing
     return enumeration if fits and not search.finished else None
+
+
+def _enumeration_seconds(objective: Integral) -> float:
+    """A large expansion is made in parts, which repeat some work. Each block of vertices reads every term."""
+    products, vertices = Expansion(objective).products, 2.0 ** len(objective.support)
+    repeats = max(products / max(vertices, 2**18), 1) ** 0.5
+    return _PRODUCT * products * repeats + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
 
 
 def _has_long_alike_paths(objective: Integral) -> bool:
