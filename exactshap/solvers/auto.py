@@ -3,7 +3,7 @@
 Branch and bound is the default, and takes any problem. Two shapes have something better:
 
 - Long paths over few distinct intervals go to SAT, if the goal turns all their weights into clauses.
-- With few variables, enumeration takes a time that is known beforehand. Branching gets nearly that long
+- With few variables, enumeration takes a time that is known beforehand. Branching gets that long
   first, so the two together take about twice as long as the better one at worst.
 
 Work is counted and not timed, so without a time limit the choice is always the same.
@@ -26,8 +26,8 @@ from exactshap.solvers.protocol import Finding, Goal, Maximum, Solver
 _LONG = 14  # factors on a path
 _FEW_FACTORS = 32
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
-_PATIENCE = 0.7  # branching's share of the time that enumeration would take
-_VERTEX, _PRODUCT = 4e-9, 2e-8  # enumeration's seconds for each, on a typical machine
+_PATIENCE = 1.0  # branching's share of the time that enumeration would take
+_VERTEX, _PRODUCT = 4e-9, 2.5e-8  # enumeration's seconds for each, on a typical machine
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
