@@ -1,5 +1,8 @@
 """Exact and symbolic Shapley explanations, and their range over uncertain distributions."""
 
+import importlib
+from types import ModuleType
+
 from exactshap import plots
 from exactshap.circuit import Builder, Circuit
 from exactshap.circuit.storage import to_document
@@ -67,3 +70,10 @@ __all__ = [
     "to_document",
     "to_latex",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`exactshap.causal` is imported when it is first used."""
+    if name == "causal":
+        return importlib.import_module("exactshap.causal")
+    raise AttributeError(f"module 'exactshap' has no attribute {name!r}")

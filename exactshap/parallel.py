@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from exactshap.deadline import Deadline, Progress
@@ -34,10 +36,15 @@ def run(tasks: Iterable[tuple[Any, ...]], count: int, n_jobs: int | None, unit: 
             # Arrays go by value: memory-mapped ones are read-only, which would compile each kernel again.
             pool = Parallel(n_jobs, return_as="generator", max_nbytes=None)
             results = pool(delayed(_quietly)(*task) for task in tasks)
-        for done, result in enumerate(results, 1):
-            progress.task = f"{done:,} of {count:,} {unit}"
-            progress.refresh()
-            yield result
+        try:
+            for done, result in enumerate(results, 1):
+                progress.task = f"{done:,} of {count:,} {unit}"
+                progress.refresh()
+                yield result
+        except PicklingError as error:
+            raise ExactShapError(
+                "the model cannot be pickled for other processes: use n_jobs=1, or joblib's threading backend"
+            ) from error
 
 
 def _quietly(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -65,8 +72,15 @@ def each_row(
 
 
 def _ask_row(ask: Callable[..., Result], entity: Table, row: int, time_limit: float | None) -> Result:
-    try:
+    with blaming(row):
         return ask(entity, time_limit=time_limit)
+
+
+@contextmanager
+def blaming(row: int) -> Iterator[None]:
+    """Name the row in any error."""
+    try:
+        yield
     except ExactShapError as error:
         raise type(error)(f"row {row}: {error}") from error
 

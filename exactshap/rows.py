@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from typing import Any
@@ -164,8 +164,12 @@ class Table:
 
     def row(self, index: int) -> Table:
         """One row, as an entity."""
-        cells = {name: column[index : index + 1] for name, column in self.columns.items()}
-        return Table(cells, self.naming, 1, True)
+        return replace(self.part(range(index, index + 1)), single=True)
+
+    def part(self, rows: range) -> Table:
+        """Some consecutive rows."""
+        cells = {name: column[rows.start : rows.stop] for name, column in self.columns.items()}
+        return Table(cells, self.naming, len(rows), False)
 
 
 def _listed(labels: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -14,25 +15,35 @@ from exactshap.models.fitted.outputs import Output, choose, of_margins, of_targe
 from exactshap.models.load import load
 from exactshap.rows import unnamed
 
+_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 _AFFINE = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA")
 
 
 def read_estimator(model: Any, features: Sequence[str], output: int | None) -> Predictor:
     """Anything with a `predict` method."""
-    try:
-        circuit = load(model, output=output)
-    except ExactShapError:
-        if _library(type(model)) in ("xgboost", "lightgbm") and not hasattr(model, "get_params"):
-            raise
-    else:
-        return compiled(circuit, features)
-    if _library(type(model)) in ("sklearn", "xgboost", "lightgbm") and not hasattr(model, "n_features_in_"):
+    library = _library(type(model))
+    if _predicts_as_library(model):
+        try:
+            circuit = load(model, output=output)
+        except ExactShapError:
+            if library in ("xgboost", "lightgbm") and not hasattr(model, "get_params"):
+                raise
+        else:
+            return compiled(circuit, features)
+    if library in _LIBRARIES and not hasattr(model, "n_features_in_"):
         raise ExactShapError(f"this {type(model).__name__} is not fitted: call its fit method first")
+    if library == "statsmodels":
+        raise ExactShapError(
+            "a statsmodels result predicts from its own design matrix, and ignores the columns' names:"
+            " pass a function that builds one, or a linear model's coefficients"
+        )
     names = getattr(model, "feature_names_in_", None)
-    inputs = (
-        unnamed(getattr(model, "n_features_in_", len(features))) if names is None else tuple(map(str, names))
-    )
-    columns = inputs_of(inputs, features) if hasattr(model, "n_features_in_") else list(range(len(features)))
+    if names is not None:
+        columns = inputs_of(tuple(map(str, names)), features)
+    elif hasattr(model, "n_features_in_"):
+        columns = inputs_of(unnamed(model.n_features_in_), features)
+    else:
+        columns = list(range(len(features)))
     method, chosen = _output(model, names, len(features), columns, output)
     call = partial(_call, method, names, columns, chosen)
     terms = _linear_terms(model, names, columns, chosen)
@@ -42,12 +53,18 @@ def read_estimator(model: Any, features: Sequence[str], output: int | None) -> P
         size = Polynomial({monomial: abs(c) for monomial, c in terms.items()}).predict(abs(probes))
         with np.errstate(all="ignore"):
             if (abs(Polynomial(terms).predict(probes) - call(probes)) <= 1e-6 * size).all():
-                return Polynomial(terms, chosen.name)
+                return Polynomial({monomial: Fraction(c) for monomial, c in terms.items()}, chosen.name)
     return Function(call, chosen.name)
 
 
 def _library(owner: Any) -> str:
     return str(getattr(owner, "__module__", "")).partition(".")[0]
+
+
+def _predicts_as_library(model: Any) -> bool:
+    """A user's own `predict` may do anything, so the trees or coefficients beneath it tell nothing."""
+    methods = (getattr(model, name, None) for name in ("predict", "predict_proba", "decision_function"))
+    return all(method is None or _library(method) in _LIBRARIES for method in methods)
 
 
 def _output(model: Any, names: Any, size: int, columns: list[int], output: int | None) -> tuple[Any, Output]:
@@ -83,15 +100,11 @@ def _call(method: Any, names: Any, columns: list[int], chosen: Output, points: n
 
 
 def _linear_terms(model: Any, names: Any, columns: list[int], chosen: Output) -> dict[Any, float] | None:
-    """The coefficients of a scikit-learn model that has them, after any affine steps of a pipeline.
-
-    A user's own `predict` may do anything, so it never counts as linear.
-    """
+    """The coefficients of a scikit-learn model that has them, after any affine steps of a pipeline."""
     *steps, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
     steps = [step for step in steps if step not in (None, "passthrough")]
-    methods = [model.predict, last.predict, getattr(last, "decision_function", last.predict)]
     if (
-        any(_library(method) != "sklearn" for method in methods)
+        not all(_predicts_as_library(m) and _library(m.predict) == "sklearn" for m in (model, last))
         or any(_library(type(s)) != "sklearn" or type(s).__name__ not in _AFFINE for s in steps)
         or any(getattr(step, "clip", False) for step in steps)
         or hasattr(model, "predict_proba")

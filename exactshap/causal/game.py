@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from exactshap.causal.predictors import Predictor
 from exactshap.causal.results import CausalExplanation, Parts, Worth
 from exactshap.deadline import Progress
 from exactshap.errors import ExactShapError, LimitError, brief, listing
+from exactshap.parallel import run, workers
 
 CONDITIONINGS = ("causal", "conditional", "marginal")
 MAX_SAMPLES = 1 << 22
 BLOCK = 1 << 20
 """About how many numbers a working array holds."""
+MOST_TASKS = 64
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Options:
     exact: bool = False
     samples: int | None = None
     rng: Any = None
+    n_jobs: int | None = None
 
     def __post_init__(self) -> None:
         if self.conditioning not in CONDITIONINGS:
@@ -42,6 +46,8 @@ class Options:
             raise ExactShapError(f"samples must be a whole number, 2 or more, not {brief(self.samples)}")
         if (self.samples or 0) > MAX_SAMPLES:
             raise LimitError(f"samples is {self.samples:,}, past the limit of {MAX_SAMPLES:,}")
+        if self.n_jobs is not None:
+            workers(self.n_jobs)
 
 
 class CausalModel(ABC):
@@ -81,6 +87,26 @@ class Game(ABC):
         for those in `showing`, which include them. With the two equal, this is v(S).
         """
 
+    @property
+    @abstractmethod
+    def task_rows(self) -> int:
+        """The fewest rows that are worth a task of their own."""
+
+    def part(self, rows: Any) -> Self:
+        """The game of some rows, which shares all that is prepared. A subclass picks the rows themselves."""
+        other = copy.copy(self)
+        other.length = len(np.empty(self.length, dtype=bool)[rows])
+        return other
+
+    def over_rows(self, measure: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        """`measure(game, *arguments)` for groups of rows, which are the same for any number of workers."""
+        size = max(self.task_rows, -(-self.length // MOST_TASKS))
+        if size >= self.length or self.arithmetic.symbolic:  # flint's polynomials cannot be sent
+            return measure(self, *arguments)
+        starts = range(0, self.length, size)
+        tasks = ((measure, self.part(slice(start, start + size)), *arguments) for start in starts)
+        return np.concatenate(list(run(tasks, len(starts), self.options.n_jobs, "groups of rows")), axis=1)
+
     def worth(self, coalition: np.ndarray) -> Worth:
         return self.report_worth(coalition, self.worths(coalition[None], coalition[None])[0])
 
@@ -90,7 +116,8 @@ class Game(ABC):
 
     def along(self, steps: Steps, variant: str) -> CausalExplanation:
         """The average contributions over a distribution of orders (equation 4)."""
-        return self.report(variant, self.totals(steps), partial(self.directs, steps))
+        directs = partial(self.over_rows, Game.directs, steps)
+        return self.report(variant, self.over_rows(Game.totals, steps), directs)
 
     def orders(self, asymmetric: bool) -> Precedence:
         return self.causes.precedence if asymmetric else Precedence.free(len(self.causes.features))

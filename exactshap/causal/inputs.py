@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from exactshap.causal.numbers import is_formula, nearest_floats, read_number
-from exactshap.causal.predictors import columns_of
+from exactshap.causal.predictors import by_name, columns_of
+from exactshap.circuit.domains import as_decimals
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rows import Table, distinct
 
@@ -24,6 +25,8 @@ def read_names(names: Any, what: str) -> list[str]:
 
 
 def read_features(names: Any) -> tuple[str, ...]:
+    if isinstance(names, set | frozenset):
+        raise ExactShapError("features must be a list of names: a set has no order")
     features = distinct(read_names(names, "features"), "the causal model")
     if not features:
         raise ExactShapError("the causal model has no features: list them in `features`")
@@ -46,7 +49,7 @@ def read_vector(given: Any, features: Sequence[str], what: str, default: int | N
     if given is None and default is not None:
         return np.full(len(features), float(default))
     if hasattr(given, "iloc") and given.ndim == 1 and list(given.index) != list(range(len(given))):
-        given = dict(zip(distinct(list(given.index), f"the {what}s"), given, strict=True))
+        given = by_name(given, f"the {what}s")
     if isinstance(given, Mapping):
         cells: list[Any] = [default] * len(features)
         columns = columns_of([str(name) for name in given], features, f"a {what}")
@@ -72,6 +75,8 @@ def read_covariance(given: Any, features: Sequence[str], what: str) -> np.ndarra
         if missing := [name for name in features if name not in given.columns or name not in given.index]:
             raise ExactShapError(f"{what} lacks a row or a column for {listing(missing)}")
         given = given.loc[list(features), list(features)].to_numpy()
+    if hasattr(given, "dtype") or hasattr(given, "dtypes"):
+        given = as_decimals(np.asarray(given))
     plain = isinstance(given, np.ndarray) and given.dtype == np.float64 and np.isfinite(given).all()
     matrix = np.array(given, dtype=np.float64 if plain else object)
     if matrix.shape != (size, size):
@@ -122,13 +127,17 @@ def _check_semidefinite(matrix: np.ndarray, features: Sequence[str], what: str) 
         )
 
 
-def read_rows(rows: Any, features: Sequence[str]) -> tuple[np.ndarray, bool]:
-    """Rows × features, as float64 where that loses nothing, and whether they came as one entity."""
+def read_rows(rows: Any, features: Sequence[str], decimals: bool = False) -> tuple[np.ndarray, bool]:
+    """Rows × features, as float64 where that loses nothing, and whether they came as one entity.
+
+    A float32 keeps its binary value, as a fitted model reads it, unless `decimals` asks for its shortest one.
+    """
     if type(rows) is np.ndarray and rows.dtype == np.float64 and rows.shape[1:] == (len(features),):
         matrix, single = rows, False
     else:
         table = Table.of(rows)
-        columns = [_numbers(c, name) for c, name in zip(table.select(features), features, strict=True)]
+        given = [as_decimals(column) if decimals else column for column in table.select(features)]
+        columns = [_numbers(column, name) for column, name in zip(given, features, strict=True)]
         matrix, single = np.array(columns).T, table.single
     if not len(matrix):
         raise ExactShapError("the table has no rows")
@@ -145,7 +154,8 @@ def _numbers(column: np.ndarray, name: str) -> np.ndarray:
     if (kind == "f" and np.isfinite(column).all()) or (kind in "biu" and (abs(column * 1.0) < 2**53).all()):
         return column.astype(np.float64, copy=False)
     where = " in row {}" * (len(column) > 1)
-    cells = [read_number(cell, f"the value of {name!r}" + where.format(k)) for k, cell in enumerate(column)]
+    given = (float(cell) if isinstance(cell, np.float32 | np.float16) else cell for cell in column)
+    cells = [read_number(cell, f"the value of {name!r}" + where.format(k)) for k, cell in enumerate(given)]
     return np.array(cells, dtype=object)
 
 

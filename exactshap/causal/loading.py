@@ -11,6 +11,7 @@ from typing import Any
 from exactshap import exact_json
 from exactshap.causal.game import CausalModel
 from exactshap.causal.gaussian.scm import LinearSCM
+from exactshap.causal.inputs import read_features
 from exactshap.causal.networks.bif import read_bif
 from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.errors import ExactShapError, brief, listing
@@ -47,7 +48,11 @@ def as_causal_model(source: Any) -> CausalModel:
 
 def _from_document(document: Any) -> CausalModel:
     if isinstance(document, dict) and isinstance(document.get("nodes"), dict):
-        return BayesianNetwork(document["nodes"])
+        nodes = document["nodes"]  # JSON's tools may reorder keys, so a list holds the features' order
+        names = read_features(document.get("features", list(nodes)))
+        if odd := sorted(set(names) ^ set(map(str, nodes))):
+            raise ExactShapError(f"{listing(odd)} must be in both 'features' and 'nodes'")
+        return BayesianNetwork(dict(sorted(nodes.items(), key=lambda node: names.index(str(node[0])))))
     if isinstance(document, dict) and "edges" in document and "cpds" not in document:
         if unknown := sorted(set(document) - set(_SCM_KEYS)):
             raise ExactShapError(f"a linear SCM has {listing(_SCM_KEYS)}, but not {listing(unknown)}")

@@ -42,6 +42,7 @@ class Arithmetic:
 
     name = "floats"
     exact = False
+    symbolic = False
     most_interacting = 20
     """The most features whose subsets a linear closed form goes through."""
     most_coalitions = 1 << 16

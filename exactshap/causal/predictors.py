@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from exactshap.causal.numbers import is_formula, read_number
+from exactshap.causal.numbers import Arithmetic, is_formula, read_number
 from exactshap.circuit import Circuit
 from exactshap.circuit.domains import Numeric
 from exactshap.errors import ExactShapError, LimitError, brief, listing
@@ -27,6 +27,8 @@ class Polynomial:
 
     terms: dict[Monomial, Any]
     output: str = "value"
+    origin: dict[int, float] = field(default_factory=dict)
+    """The factors are the features less these numbers."""
 
     @cached_property
     def degree(self) -> int:
@@ -34,6 +36,7 @@ class Polynomial:
 
     def predict(self, points: np.ndarray) -> np.ndarray:
         total = np.zeros(len(points))
+        points = points - [self.origin.get(j, 0.0) for j in range(points.shape[1])]
         for monomial, coefficient in self.terms.items():
             total += float(coefficient) * points[:, list(monomial)].prod(axis=1)
         return total
@@ -55,6 +58,10 @@ class Compiled:
         """The circuit's features that it reads."""
         return np.unique(self.circuit.tests.feature).tolist()
 
+    @property
+    def compares_decimals(self) -> bool:
+        return any(getattr(domain, "decimals", None) is not None for domain in self.circuit.domains)
+
     def check_numeric(self) -> None:
         circuit = self.circuit
         discrete = [circuit.features[k] for k in self.tested if not isinstance(circuit.domains[k], Numeric)]
@@ -66,7 +73,7 @@ class Compiled:
 
     def as_floats(self, rows: np.ndarray) -> np.ndarray:
         """Floats that every test sends the same way as these rows, which may be exact."""
-        floats = rows.astype(np.float64)
+        floats = Arithmetic().array(rows).copy()
         for k in self.tested:
             domain, j = self.circuit.domains[k], self.columns[k]
             if isinstance(domain, Numeric) and domain.decimals is not None:
@@ -119,7 +126,7 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
     if getattr(model, "is_Poly", False):
         model = model.as_expr()
     elif hasattr(model, "iloc") and model.ndim == 1:
-        model = dict(zip(distinct(list(model.index), "the model"), model, strict=True))
+        model = by_name(model, "the model")
     if hasattr(model, "predict") and not isinstance(model, Circuit):
         from exactshap.causal.estimators import read_estimator
 
@@ -136,6 +143,11 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
     return _from_formula(model, features) if is_formula(model) else Function(model)
 
 
+def by_name(series: Any, what: str) -> dict[str, Any]:
+    """A pandas Series as a mapping, in which a float32 stays one."""
+    return dict(zip(distinct(list(series.index), what), series.to_numpy(), strict=True))
+
+
 def compiled(circuit: Circuit, features: Sequence[str]) -> Compiled:
     return Compiled(circuit, inputs_of(circuit.features, features))
 
@@ -143,7 +155,11 @@ def compiled(circuit: Circuit, features: Sequence[str]) -> Compiled:
 def inputs_of(names: Sequence[str], features: Sequence[str]) -> list[int]:
     """Where a fitted model's inputs stand among the features. Unnamed inputs are taken in order."""
     if tuple(names) != unnamed(len(names)) or set(names) <= set(features):
-        return columns_of(names, features)
+        spaced = {
+            name.replace(" ", "_"): name for name in set(features).difference(names)
+        }  # as LightGBM does
+        given = set(features)
+        return columns_of([name if name in given else spaced.get(name, name) for name in names], features)
     if len(names) != len(features):
         raise ExactShapError(
             f"the model has {len(names)} unnamed inputs, but the causal model has {len(features)} features:"
@@ -167,6 +183,8 @@ def _from_formula(formula: Any, features: Sequence[str]) -> Predictor:
     """Symbols that are named after features are inputs, and the others are parameters."""
     import sympy
 
+    from exactshap.causal.symbols import decimals_as_rationals
+
     place = {name: j for j, name in enumerate(features)}
     inputs = sorted((s for s in formula.free_symbols if str(s) in place), key=lambda s: place[str(s)])
     columns = [place[str(symbol)] for symbol in inputs]
@@ -180,10 +198,9 @@ def _from_formula(formula: Any, features: Sequence[str]) -> Predictor:
         return Function(lambda points: function(*points[:, columns].T))
     if _degree(formula, set(inputs)) > MAX_DEGREE:
         raise LimitError(f"the polynomial's degree is past the limit of {MAX_DEGREE}: pass it as a function")
-    decimals = {n: sympy.Rational(repr(float(n))) for n in formula.atoms(sympy.Float)}
     column = dict(zip(inputs, columns, strict=True))
     terms: dict[Monomial, list[Any]] = {}
-    for term in sympy.Add.make_args(formula.xreplace(decimals).expand()):
+    for term in sympy.Add.make_args(decimals_as_rationals(formula).expand()):
         powers = term.as_powers_dict()
         factors = {base: int(power) for base, power in powers.items() if base in column}
         monomial = tuple(sorted(column[base] for base, power in factors.items() for _ in range(power)))

@@ -72,6 +72,15 @@ class CausalExplanation(Explanation):
         """The same result, whose table and JSON hold the direct and indirect parts."""
         return replace(self, split=partial(Parts, *self.parts), shows_parts=True)
 
+    def row(self, k: int) -> CausalExplanation:
+        """The result for one of many rows."""
+        columns = self.columns and [column[k, None] for column in self.columns]
+        split = partial(self._row_parts, k)
+        return replace(self, values=self.values[k], stderr=self.stderr[k], columns=columns, split=split)
+
+    def _row_parts(self, k: int) -> Parts:
+        return Parts(*(array[k] for array in self.parts))
+
     def table(self) -> dict[str, Any]:
         """A line for each feature of each row, unless scores are all there is to show of many rows."""
         if self.values.ndim == 1:

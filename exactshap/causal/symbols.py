@@ -61,6 +61,7 @@ class Symbolic(Exact):
     """Rational functions of the symbols in some formulas. A part such as sqrt(s) counts as a symbol."""
 
     name = "symbols"
+    symbolic = True
     most_interacting = 8
     most_coalitions = 1 << 10
 

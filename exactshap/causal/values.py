@@ -30,6 +30,7 @@ def shap_values(
     rng: Any = None,
     *,
     output: int | None = None,
+    n_jobs: int | None = None,
 ) -> CausalExplanation:
     """Each feature's Shapley value under a causal model, with its direct and indirect parts.
 
@@ -37,6 +38,7 @@ def shap_values(
     observed ("conditional") or does nothing ("marginal"). `asymmetric` averages only over the orders in which
     causes come first. A closed form is used wherever there is one, and otherwise `samples` draws for each
     coalition, seeded by `rng`. `output` picks a class or target of a fitted model that has several.
+    `n_jobs` workers share many rows, and their number does not change the result.
 
     >>> from exactshap import causal
     >>> scm = causal.LinearSCM({("season", "heat"): 2})
@@ -44,7 +46,7 @@ def shap_values(
     >>> result.values.tolist(), result.indirect.tolist()
     ([3.0, 12.0], [3.0, 0.0])
     """
-    game = _game(model, rows, scm, Options(conditioning, exact, samples, rng), output)
+    game = _game(model, rows, scm, Options(conditioning, exact, samples, rng, n_jobs), output)
     try:
         return game.shapley(asymmetric)
     except LimitError as error:
@@ -87,13 +89,14 @@ def contributions(
     rng: Any = None,
     *,
     output: int | None = None,
+    n_jobs: int | None = None,
 ) -> CausalExplanation:
     """What each feature adds as it joins, averaged over the given orders with weights that sum to 1.
 
     `orders` is one order of all the features, a list of orders, or a mapping from order to weight.
     The weights are equal by default.
     """
-    game = _game(model, rows, scm, Options(conditioning, exact, samples, rng), output)
+    game = _game(model, rows, scm, Options(conditioning, exact, samples, rng, n_jobs), output)
     if isinstance(orders, Mapping) and weights is None:
         weights = list(orders.values())
     listed = list(orders) if isinstance(orders, Iterable) else []

@@ -85,7 +85,7 @@ class Numeric:
 
     def encode(self, column: np.ndarray, name: str) -> np.ndarray:
         if self.decimals is not None and column.dtype.kind in "fO":  # a float32 means its shortest decimal
-            column = _decimal_floats(column)
+            column = as_decimals(column)
         values = as_floats(column, name)
         cells = self._ruler.locate(values[None])[0]
         if not self.missing and (cells < 0).any():
@@ -144,10 +144,12 @@ def _real(value: Any, name: str) -> float:
     return to_float(as_fraction(value, f"the value of {name!r}"))
 
 
-def _decimal_floats(column: np.ndarray) -> np.ndarray:
-    if column.dtype == object:
-        return np.fromiter((float(str(x)) if isinstance(x, np.floating) else x for x in column), dtype=object)
-    return column.astype(str).astype(np.float64) if column.itemsize < 8 else column
+def as_decimals(array: np.ndarray) -> np.ndarray:
+    """Each narrow float as the float64 that has the same shortest decimal."""
+    if array.dtype == object:
+        cells = (float(str(x)) if isinstance(x, np.floating) else x for x in array.flat)
+        return np.fromiter(cells, dtype=object).reshape(array.shape)
+    return array.astype(str).astype(np.float64) if array.dtype.kind == "f" and array.itemsize < 8 else array
 
 
 def _no_missing(name: str) -> ExactShapError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,8 @@ from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import UNDECIDED, emit
 from exactshap.errors import ExactShapError
 from exactshap.files import read_bytes, write_text
-from exactshap.parallel import each_row
+from exactshap.parallel import blaming, each_row, run
+from exactshap.rows import Table
 
 FORMAT = {"format": "exactshap batch", "version": 1}
 
@@ -51,22 +53,54 @@ class Run:
             emit(result, self.as_json, settled=settled(result), notes=notes(result), plot=self.plot)
             return
         plotting.refuse(self.plot, "draws one entity, not a batch: pick one with --row, and drop --save")
-        log = None if self.save is None else _Log(Path(self.save), _fingerprint(click.get_current_context()))
+        log = None if self.save is None else _Log(Path(self.save))
         done = log.done if log else {}
         rows = [row for row in range(table.length) if row not in done]
         for row, result in zip(rows, each_row(ask, table, rows, self.jobs, self.time_limit), strict=True):
             done[row] = settled(result)
             if log or self.as_json:
-                line = json.dumps({"row": row, "settled": done[row], **result.to_dict()}, ensure_ascii=False)
-                (log.append if log else click.echo)(line)
+                (log.append if log else click.echo)(_line(row, done[row], result.to_dict()))
             else:
                 click.echo("\n".join([f"Row {row}. {result.text()}", *notes(result), ""]))
         if log:
-            click.echo(
-                f"{self.save} holds {len(done):,} rows: {len(rows):,} new, {sum(done.values()):,} settled"
-            )
+            log.summarise()
         if not all(done.values()):
             click.get_current_context().exit(UNDECIDED)
+
+    def explain(self, explain: Callable[..., Any], inputs: Inputs) -> None:
+        """Print `explain(rows, n_jobs=…)`, or add to the saved file the rows that it lacks.
+
+        Rows share their preparation, so they are saved in blocks. Blocks of √rows balance the preparation
+        that is repeated against the work that a kill loses.
+        """
+        table = inputs.entities()
+        if self.save is None:
+            return emit(explain(table, n_jobs=self.jobs), self.as_json, plot=self.plot)
+        plotting.refuse(self.plot, "does not go with --save, which keeps no rows in memory")
+        log, rows, size = _Log(Path(self.save)), range(table.length), math.isqrt(table.length) or 1
+        blocks = [rows[start : start + size] for start in rows[::size]]
+        blocks = [block for block in blocks if any(row not in log.done for row in block)]
+        tasks = ((_explain_block, explain, table.part(block), block) for block in blocks)
+        for lines in run(tasks, len(blocks), self.jobs, "blocks"):
+            new = [row for row in lines if row not in log.done]
+            log.append("\n".join(lines[row] for row in new))
+            log.done |= dict.fromkeys(new, True)
+        log.summarise()
+
+
+def _explain_block(explain: Callable[..., Any], table: Table, rows: range) -> dict[int, str]:
+    try:
+        result = explain(table, n_jobs=1)
+    except ExactShapError:
+        for k, row in enumerate(rows):  # a message would count rows from the start of the block
+            with blaming(row):
+                explain(table.row(k), n_jobs=1)
+        raise
+    return {row: _line(row, True, result.row(k).to_dict()) for k, row in enumerate(rows)}
+
+
+def _line(row: int, settled: bool, result: dict[str, Any]) -> str:
+    return json.dumps({"row": row, "settled": settled, **result}, ensure_ascii=False)
 
 
 def _fingerprint(context: click.Context) -> str:
@@ -84,8 +118,8 @@ def _fingerprint(context: click.Context) -> str:
 class _Log:
     """JSON lines: a header that names the job, then a line for each row. A line counts once it is ended."""
 
-    def __init__(self, path: Path, job: str) -> None:
-        self._path = path
+    def __init__(self, path: Path) -> None:
+        self._path, job = path, _fingerprint(click.get_current_context())
         self.done: dict[int, bool] = {}
         """Whether each saved row is settled."""
         if not path.is_file() or not path.stat().st_size:
@@ -107,6 +141,11 @@ class _Log:
                     raise ExactShapError(
                         f"line {number} of {path} is damaged: delete it, and its row is redone"
                     )
+        self._found = len(self.done)
+
+    def summarise(self) -> None:
+        count, settled = len(self.done), sum(self.done.values())
+        click.echo(f"{self._path} holds {count:,} rows: {count - self._found:,} new, {settled:,} settled")
 
     def append(self, line: str) -> None:
         with self._opened("ab") as file:

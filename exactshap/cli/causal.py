@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -23,7 +23,6 @@ from exactshap.cli import options, plotting, specs
 from exactshap.cli.batch import Run
 from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
-from exactshap.cli.output import emit
 from exactshap.errors import ExactShapError, brief
 from exactshap.files import read_bytes
 from exactshap.rows import unnamed
@@ -203,9 +202,12 @@ def causal(
         if split or samples is not None:
             raise ExactShapError("--split and --samples are for one causal model, not for intervals on it")
         return answer(inputs, words, run, method=method, conditioning=conditioning, asymmetric=asymmetric)
-    if (run.time_limit, run.jobs, run.save, method) != (None, None, None, "auto"):
-        raise ExactShapError("--method, --time-limit, --jobs and --save need --box, --radius or --confidence")
-    result = library.shap_values(
-        inputs.predictor, inputs.entities(), inputs.causes, conditioning, asymmetric, exact, samples, seed
-    )
-    emit(result.with_parts() if split else result, run.as_json, plot=run.plot)
+    if (run.time_limit, method) != (None, "auto"):
+        raise ExactShapError("--method and --time-limit need --box, --radius or --confidence")
+    settings = (inputs.causes, conditioning, asymmetric, exact, samples, seed)
+    run.explain(partial(_explain, inputs.predictor, settings, split), inputs)
+
+
+def _explain(model: Any, settings: tuple[Any, ...], split: bool, rows: Any, n_jobs: int | None) -> Any:
+    result = library.shap_values(model, rows, *settings, n_jobs=n_jobs)
+    return result.with_parts() if split else result

@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -146,3 +147,24 @@ def test_a_large_interacting_component_in_floats():
     own = np.mean([1 - s * r / (1 + (s - 1) * r) for s in range(n)])
     found = causal.shap_values({"x0": 1}, [1] * n, chain)
     assert found.values == pytest.approx([own] + [(1 - own) / (n - 1)] * (n - 1), rel=1e-10)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_polynomial_far_from_zero_loses_no_digits(variant):
+    year, z = sympy.symbols("year z")
+    scm = causal.LinearSCM({("year", "z"): 0.5}, means={"year": 2010, "z": 1e9})
+    problem = (year - 2010) ** 6 + (z - 10**9) ** 2 * (year - 2009), [2011.5, 1e9 + 1], scm, *variant
+    found, exact = causal.shap_values(*problem), causal.shap_values(*problem, exact=True)
+    for name in ("values", "direct", "base_value"):
+        np.testing.assert_allclose(getattr(found, name), np.float64(getattr(exact, name)), atol=1e-11)
+
+
+def test_a_float32_means_its_shortest_decimal():
+    tenths = pd.Series([0.1, 0.3], ["a", "b"], dtype=np.float32)
+    chain = causal.ChainGraph(["a", "b"], tenths, np.float32([[1, 0.1], [0.1, 1]]), ["a", "b"])
+    row = np.float32([0.3, 0.7])
+    for rows in (row, list(row), row[None], pd.DataFrame([row], columns=["a", "b"])):
+        found = causal.shap_values(tenths, rows, chain, exact=True)
+        assert found.values.ravel().tolist() == [Fraction("0.023"), Fraction("0.117")]
+    intervals = causal.shap_intervals(tenths, row, causal.LinearSCM({}, ["a", "b"]), {})
+    assert intervals["a"].low == Fraction("0.03")

@@ -1,3 +1,6 @@
+from fractions import Fraction
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,8 +102,38 @@ def test_a_formula_that_is_no_polynomial_is_sampled():
         (lambda points: np.where(points[:, 0] > 0, 1, np.nan), "not finite"),
         (sympy.Function("g")(sympy.Symbol("a")), "no definition"),
         (3, "not a model"),
+        (type("Results", (), {"__module__": "statsmodels.base", "predict": sum})(), "design matrix"),
     ],
 )
 def test_bad_models(model, message):
     with pytest.raises(es.ExactShapError, match=message):
         causal.shap_values(model, ROW, SCM, samples=32, rng=0)
+
+
+def test_a_tree_with_its_own_predict_is_a_black_box():
+    class Exponential(DecisionTreeRegressor):
+        def predict(self, rows):
+            return np.exp(super().predict(rows))
+
+    fitted = Exponential(max_depth=2).fit(FRAME, Y)
+    found = causal.shap_values(fitted, ROW, SCM, samples=32)
+    assert found.values.sum() + found.base_value == pytest.approx(fitted.predict(ENTITY)[0])
+
+
+def test_any_estimator_with_names_is_matched_by_them():
+    own = SimpleNamespace(feature_names_in_=["z", "c", "b", "a"], predict=lambda rows: rows["a"])
+    assert causal.shap_values(own, ROW, SCM, rng=0).values == pytest.approx([3, 0, 0, 0], abs=0.01)
+
+
+def test_lightgbm_writes_spaces_as_underscores():
+    lightgbm = pytest.importorskip("lightgbm")
+    frame = FRAME.rename(columns={"a": "a 1"})
+    fitted = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, n_jobs=1).fit(frame, Y)
+    found = causal.shap_values(fitted, frame[:1], causal.LinearSCM({}, ["a 1", "b", "c"]), samples=32)
+    assert found.values.sum() + found.base_value == pytest.approx(fitted.predict(frame[:1])[0])
+
+
+def test_fitted_coefficients_keep_their_binary_values():
+    fitted = linear.LinearRegression().fit(FRAME, Y)
+    found = causal.shap_values(fitted, ROW, SCM, "marginal", exact=True)
+    assert found["a"] == 3 * Fraction(fitted.coef_[1])

@@ -157,3 +157,31 @@ def test_masks_predict_as_the_circuit_does(leaves):
 def test_an_entity_at_a_typed_threshold_goes_the_way_of_the_tree(threshold, value, output):
     tree = es.from_tree({"feature": "a", "threshold": threshold, "low": 0, "high": 1})
     assert causal.worth(tree, [value], causal.LinearSCM({}, ["a"]), ["a"], samples=2).value == output
+
+
+def test_error_bars_cover_a_threshold_that_all_replicates_count_alike():
+    scm, covered = causal.LinearSCM({}, ["a", "b"]), []
+    for seed, threshold in enumerate(np.random.default_rng(0).uniform(-2, 2, 400)):
+        found = causal.shap_values(
+            lambda x, t=threshold: 1e3 + (x[:, 0] > t), [9, 0], scm, samples=256, rng=seed
+        )
+        assert found.stderr[1] == 0 < min(found.stderr[0], found.base_stderr) < 0.01
+        covered.append(abs(found["a"] - norm.cdf(threshold)) <= 1.96 * found.stderr[0])
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_split_is_refused_once_the_model_has_changed():
+    power = [2]
+    early, late = (
+        causal.shap_values(lambda x: x[:, 2] ** power[0], ROW, SCM, samples=32, rng=0) for _ in "12"
+    )
+    early = early.with_parts()
+    power[0] = 3
+    assert early.indirect[2] == 0
+    with pytest.raises(es.ExactShapError, match="model has changed"):
+        late.with_parts()
+
+
+def test_a_float32_meets_a_typed_threshold_as_a_decimal():
+    tree = es.from_tree({"feature": "a", "threshold": 0.1, "low": 0, "high": 1})
+    assert causal.worth(tree, np.float32([0.1]), causal.LinearSCM({}, ["a"]), ["a"], samples=2).value == 0

@@ -56,14 +56,21 @@ def square_root(covariance: np.ndarray, level: np.ndarray) -> np.ndarray:
     return root
 
 
-def estimate(replicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def estimate(replicates: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean over the last axis and its standard error.
 
     The error is itself estimated from few replicates, so it is widened by Student's factor: ±1.96 standard
     errors are then a 95% interval.
+
+    Evenly spread draws often put the same number on each side of a threshold in every replicate, which makes
+    them agree without being right. The error is then what one draw can move, given the model's `outputs` at
+    the draws. A mean of 0 keeps its error of 0, since no draw has shown any effect.
     """
     from scipy.special import ndtri, stdtrit
 
     count = replicates.shape[-1]
     widening = stdtrit(count - 1, 0.975) / ndtri(0.975)
-    return replicates.mean(axis=-1), replicates.std(axis=-1, ddof=1) * widening / np.sqrt(count)
+    mean, spread = replicates.mean(axis=-1), replicates.std(axis=-1, ddof=1)
+    rounding = 1e-14 * np.maximum(abs(outputs).max(), abs(mean))
+    tied = (spread <= rounding) & (abs(mean) > rounding)
+    return mean, np.where(tied, np.ptp(outputs) / outputs.size, spread / np.sqrt(count)) * widening

@@ -9,7 +9,7 @@ import numpy as np
 from exactshap.causal.game import Game, Options
 from exactshap.causal.gaussian.linear import LinearGame
 from exactshap.causal.gaussian.model import GaussianModel
-from exactshap.causal.gaussian.moments import PolynomialGame
+from exactshap.causal.gaussian.moments import PolynomialGame, centred
 from exactshap.causal.gaussian.sampling import SampledGame
 from exactshap.causal.inputs import read_rows
 from exactshap.causal.numbers import Arithmetic, arithmetic_for
@@ -24,11 +24,15 @@ def gaussian_game(causes: GaussianModel, predictor: Predictor, rows: Any, option
     if isinstance(predictor, Polynomial):
         inputs.append(np.array(list(predictor.terms.values()), dtype=object))
     arithmetic = arithmetic_for(inputs, options.exact)
+    if arithmetic.exact or (isinstance(predictor, Compiled) and predictor.compares_decimals):
+        matrix, _ = read_rows(rows, causes.features, decimals=True)
     common = (options, arithmetic, len(matrix), single)
     if isinstance(predictor, Polynomial):
         if predictor.degree <= 1:
             return LinearGame(causes, predictor, *common, arithmetic.array(matrix))
-        return PolynomialGame(causes, predictor, *common, *_dense(causes, matrix, options, arithmetic))
+        dense = _dense(causes, matrix, options, arithmetic)
+        predictor = predictor if arithmetic.exact else centred(predictor, dense[1], dense[2])
+        return PolynomialGame(causes, predictor, *common, *dense)
     if arithmetic.exact:
         raise ExactShapError(
             f"values in {arithmetic.name} need a linear or polynomial model when the features are Gaussian:"

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -170,6 +170,11 @@ class LinearGame(GaussianGame):
     @cached_property
     def _passes(self) -> Passes:
         return Passes(self.causes.equations(self.options.conditioning, self.arithmetic), self._coefficients)
+
+    def part(self, rows: Any) -> Self:
+        other = super().part(rows)
+        other._x, other._passes = self._x[:, rows], self._passes
+        return other
 
     def base_value(self) -> np.ndarray:
         return self._base

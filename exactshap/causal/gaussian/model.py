@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -86,6 +86,16 @@ class GaussianGame(Game):
 
     causes: GaussianModel
     rows: np.ndarray
+
+    @property
+    def task_rows(self) -> int:
+        """A closed form's rows share the work on each coalition, so it takes many together."""
+        return 64 if self.arithmetic.exact else 4096
+
+    def part(self, rows: Any) -> Self:
+        other = super().part(rows)
+        other.rows = self.rows[rows]
+        return other
 
     def entity_columns(self) -> list[np.ndarray]:
         return list((self.arithmetic.result(self.rows) if self.arithmetic.exact else self.rows).T)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from exactshap.causal.game import Game, slices
 from exactshap.causal.gaussian.algebra import closure, gains
 from exactshap.causal.gaussian.model import GaussianGame
-from exactshap.causal.orders import Precedence
+from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.predictors import Monomial, Polynomial
 from exactshap.causal.results import CausalExplanation
 
@@ -32,8 +36,9 @@ class PolynomialGame(GaussianGame):
         arithmetic, terms = self.arithmetic, self.predictor.terms
         read = sorted({j for monomial in terms for j in monomial})
         gain, shown = gains(self.response, setting, arithmetic)[:, read], showing[:, read, None]
-        moved = gain @ (self.rows - self.mean).T + self.mean[read, None]
-        means = np.where(shown, self.rows.T[read], moved)
+        origin = arithmetic.array([self.predictor.origin.get(j, 0) for j in read])[:, None]
+        moved = gain @ (self.rows - self.mean).T + (self.mean[read, None] - origin)
+        means = np.where(shown, self.rows.T[read] - origin, moved)
         kept = np.where(shown, arithmetic.zeros(1), arithmetic.identity(len(self.mean))[read] - gain)
         moment = _moments(read, means, kept @ self.covariance, kept, arithmetic.array([1]))
         total = arithmetic.zeros(len(setting), self.length)
@@ -50,14 +55,16 @@ class PolynomialGame(GaussianGame):
         for players, terms in self._groups():
             levels = np.unique(orders.level[players], return_inverse=True)[1]
             games.append((players, self._among(players, terms), self.steps(Precedence(levels))))
-
-        def total(measure: Callable[..., np.ndarray]) -> np.ndarray:
-            values = self.arithmetic.zeros(len(self.mean), self.length)
-            for players, game, steps in games:
-                values[players] += measure(game, steps)
-            return values
-
+        total = partial(self._total, games)
         return self.report(self.variant(asymmetric), total(Game.totals), partial(total, Game.directs))
+
+    def _total(
+        self, games: list[tuple[list[int], PolynomialGame, Steps]], measure: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        values = self.arithmetic.zeros(len(self.mean), self.length)
+        for players, game, steps in games:
+            values[players] += game.over_rows(measure, steps)
+        return values
 
     def _groups(self) -> list[tuple[list[int], list[Monomial]]]:
         """Sets of players, each with the terms that need no others."""
@@ -71,15 +78,36 @@ class PolynomialGame(GaussianGame):
 
     def _among(self, players: list[int], monomials: list[Monomial]) -> PolynomialGame:
         terms = {tuple(map(players.index, m)): self.predictor.terms[m] for m in monomials}
+        origin = {k: self.predictor.origin.get(j, 0.0) for k, j in enumerate(players)}
         block = np.ix_(players, players)
         return replace(
             self,
-            predictor=Polynomial(terms),
+            predictor=Polynomial(terms, origin=origin),
             rows=self.rows[:, players],
             mean=self.mean[players],
             covariance=self.covariance[block],
             response=self.response[block],
         )
+
+
+def centred(polynomial: Polynomial, mean: np.ndarray, covariance: np.ndarray) -> Polynomial:
+    """The same polynomial, rewritten exactly about the means that lie far from 0, the farthest first.
+
+    Multiplied out, (year − 2010)⁶ has terms of 10²¹ that cancel, and floats keep nothing of their sum.
+    A feature is passed over if it would multiply the terms, as the factors of one long product do.
+    """
+    terms, origin, spread = polynomial.terms, {}, np.sqrt(abs(covariance.diagonal()))
+    far = [j for j in sorted(set().union(*terms)) if abs(mean[j]) > spread[j]]
+    for j in sorted(far, key=lambda j: spread[j] / abs(mean[j])):
+        moved: dict[Monomial, Any] = defaultdict(int)
+        for monomial, coefficient in terms.items():
+            power, others = monomial.count(j), [i for i in monomial if i != j]
+            for k in range(power + 1):
+                factor = math.comb(power, k) * Fraction(mean[j]) ** (power - k)
+                moved[tuple(sorted(others + [j] * k))] += coefficient * factor
+        if len(moved) <= 4 * len(polynomial.terms) + 64:
+            terms, origin[j] = {m: c for m, c in moved.items() if c != 0}, float(mean[j])
+    return Polynomial(terms, polynomial.output, origin)
 
 
 def _moments(

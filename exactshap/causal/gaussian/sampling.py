@@ -30,8 +30,8 @@ MOST_COALITIONS = 1 << 12
 MOST_DRAWN = 1 << 27
 """The most numbers in the draws: samples × features."""
 
-Measure = Callable[[np.ndarray, bool], np.ndarray]
-"""From a row, and whether only the direct part is wanted, to features × replicates."""
+Measure = Callable[["SampledGame", np.ndarray, bool], np.ndarray]
+"""From a game, a row, and whether only the direct part is wanted, to features × replicates."""
 
 
 @dataclass(eq=False)
@@ -47,6 +47,10 @@ class SampledGame(GaussianGame):
         if self._samples * len(self.mean) > MOST_DRAWN:
             raise LimitError(f"samples × features is past the limit of {MOST_DRAWN:,}: draw fewer samples")
 
+    @property
+    def task_rows(self) -> int:
+        return 1
+
     @cached_property
     def _draws(self) -> np.ndarray:
         """Features × draws from the observational law, replicate by replicate."""
@@ -55,6 +59,14 @@ class SampledGame(GaussianGame):
             np.random.default_rng([self._seed, 0]), self._replicates, count, len(self.mean)
         )
         return square_root(self.covariance, self.causes.precedence.level) @ normals + self.mean[:, None]
+
+    @cached_property
+    def _outputs(self) -> np.ndarray:
+        """The model's output at each draw."""
+        return self._predict(self._draws[:, None])
+
+    def _estimate(self, replicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return estimate(replicates, self._outputs)
 
     @property
     def _replicates(self) -> int:
@@ -104,32 +116,35 @@ class SampledGame(GaussianGame):
 
     def worth(self, coalition: np.ndarray) -> Worth:
         found = np.concatenate([self._worths(coalition[None], coalition[None], x) for x in self._each_row()])
-        return self.report_worth(coalition, *estimate(found), self._draws.shape[1])
+        values, stderr = self._estimate(found)
+        return self.report_worth(coalition, values, stderr * (not coalition.all()), self._draws.shape[1])
 
     def shapley(self, asymmetric: bool) -> CausalExplanation:
         orders = self.orders(asymmetric)
         try:
             steps = orders.steps(MOST_COALITIONS)
         except LimitError:
-            return self._report(self.variant(asymmetric), partial(self._walk, self._random_orders(orders)))
+            walk = partial(SampledGame._walk, orders=self._random_orders(orders))
+            return self._report(self.variant(asymmetric), walk)
         if self.options.samples is None:  # with many coalitions, each needs fewer draws
             self._samples = min(DEFAULT_SAMPLES, 1 << 21 - (len(steps.coalitions) - 1).bit_length())
         return self.along(steps, self.variant(asymmetric))
 
     def along(self, steps: Steps, variant: str) -> CausalExplanation:
-        return self._report(variant, partial(self._enumerate, steps, steps.count / steps.total))
+        chances = (steps.count / steps.total).astype(float)
+        return self._report(variant, partial(SampledGame._enumerate, steps=steps, chances=chances))
 
-    def _enumerate(self, steps: Steps, chances: np.ndarray, x: np.ndarray, direct: bool) -> np.ndarray:
+    def _enumerate(self, x: np.ndarray, direct: bool, steps: Steps, chances: np.ndarray) -> np.ndarray:
         worths = self._worths(steps.coalitions, steps.coalitions, x)
         after = self._worths(*steps.ends(), x) if direct else worths[steps.after]
         values = np.zeros((len(x), self._replicates))
-        np.add.at(values, steps.player, chances.astype(float)[:, None] * (after - worths[steps.before]))
+        np.add.at(values, steps.player, chances[:, None] * (after - worths[steps.before]))
         return values
 
     def _random_orders(self, orders: Precedence) -> np.ndarray:
         return random_orders(orders, self._draws.shape[1], np.random.default_rng([self._seed, 1]))
 
-    def _walk(self, orders: np.ndarray, x: np.ndarray, direct: bool) -> np.ndarray:
+    def _walk(self, x: np.ndarray, direct: bool, orders: np.ndarray) -> np.ndarray:
         """Each draw follows its own order, from the observational law to the row."""
         added = np.empty(orders.shape)
         for part in slices(len(orders), len(x) ** 2):
@@ -144,9 +159,9 @@ class SampledGame(GaussianGame):
         return self._averaged(added.T)
 
     def _report(self, variant: str, measure: Measure) -> CausalExplanation:
-        replicates = self._measure(measure, False)
-        values, stderr = map(self.shaped, estimate(replicates))
-        base, base_stderr = estimate(self._averaged(self._predict(self._draws[:, None]))[0])
+        base, base_stderr = self._estimate(self._averaged(self._outputs)[0])
+        replicates = self.over_rows(SampledGame._measure, measure, False)
+        values, stderr = map(self.shaped, self._estimate(replicates))
         return CausalExplanation(
             features=self.causes.features,
             values=values,
@@ -161,12 +176,28 @@ class SampledGame(GaussianGame):
         )
 
     def _measure(self, measure: Measure, direct: bool) -> np.ndarray:
-        return np.stack([measure(x, direct) for x in self._each_row()], axis=1)
+        return np.stack([measure(self, x, direct) for x in self._each_row()], axis=1)
 
     def _split(self, measure: Measure, totals: np.ndarray) -> Parts:
-        directs = totals if self.options.conditioning == "marginal" else self._measure(measure, True)
-        (direct, direct_stderr), (indirect, indirect_stderr) = estimate(directs), estimate(totals - directs)
+        directs = totals
+        if self.options.conditioning != "marginal":
+            self._check_unchanged()
+            directs = self.over_rows(SampledGame._measure, measure, True)
+        (direct, direct_stderr), (indirect, indirect_stderr) = map(
+            self._estimate, (directs, totals - directs)
+        )
         return Parts(*map(self.shaped, (direct, indirect, direct_stderr, indirect_stderr)))
+
+    def _check_unchanged(self) -> None:
+        """The split comes later than the values, when the model may have been fitted again."""
+        same = partial(np.allclose, rtol=1e-6, atol=1e-6 * np.ptp(self._outputs))
+        now = self._predict(self._draws[:, None])
+        # A random model differs from itself too.
+        if not same(now, self._outputs) and same(now, self._predict(self._draws[:, None])):
+            raise ExactShapError(
+                "the model has changed since these values were computed: call with_parts() on a result"
+                " before changing its model"
+            )
 
 
 @njit(cache=True)

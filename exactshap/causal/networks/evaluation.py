@@ -23,7 +23,7 @@ class Evaluator:
     def __init__(self, piece: Piece, entry: np.ndarray, pool: Pool, arithmetic: Arithmetic) -> None:
         self._gates, self._arithmetic = piece.gates, arithmetic
         self._system: Floats | Residues | None = None
-        if is_symbolic(arithmetic):
+        if arithmetic.symbolic:
             self._symbols = arithmetic.array(pool.numbers)
         elif arithmetic.exact:
             ones = np.ones_like(entry)
@@ -46,10 +46,6 @@ class Evaluator:
             gates, table, own, own, lanes._replace(column=np.arange(len(lanes.t), dtype=np.int32))
         )
         return self._arithmetic.array(system.read(totals.reshape(count, -1)))
-
-
-def is_symbolic(arithmetic: Arithmetic) -> bool:
-    return arithmetic.name == "symbols"
 
 
 def symbolic_values(

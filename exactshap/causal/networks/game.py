@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from exactshap.causal.game import Game, Options, slices
-from exactshap.causal.networks.evaluation import Evaluator, is_symbolic, symbolic_values
+from exactshap.causal.networks.evaluation import Evaluator, symbolic_values
 from exactshap.causal.networks.inference import Inference, Piece
 from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.causal.networks.slides import Entries
@@ -50,6 +50,18 @@ class NetworkGame(Game):
     """Rows × features."""
     _base: Any = None
 
+    def __post_init__(self) -> None:
+        self._numbers = np.arange(self.length)  # of the rows, as the user gave them
+
+    @property
+    def task_rows(self) -> int:
+        return 4
+
+    def part(self, rows: Any) -> Self:
+        other = super().part(rows)
+        other.states, other._numbers = self.states[rows], self._numbers[rows]
+        return other
+
     def shapley(self, asymmetric: bool) -> CausalExplanation:
         conditional = self.options.conditioning == "conditional"
         if conditional:
@@ -57,7 +69,11 @@ class NetworkGame(Game):
         if (asymmetric or conditional) and self.inference.network.edges:
             return super().shapley(asymmetric)
         direct, indirect = self._integrate()
-        return self.report(self.variant(asymmetric), direct + indirect, lambda: direct)
+        return self.report(self.variant(asymmetric), direct + indirect, direct.copy)
+
+    def along(self, steps: Steps, variant: str) -> CausalExplanation:
+        self._base = self.base_value()  # which builds the gates once, for all groups of rows
+        return super().along(steps, variant)
 
     def entity_columns(self) -> list[np.ndarray]:
         states = self.inference.network.states.values()
@@ -68,33 +84,42 @@ class NetworkGame(Game):
 
     def _integrate(self) -> np.ndarray:
         """The direct and the indirect parts. Rows that agree on every node that matters are done once."""
-        arithmetic, inference, players = self.arithmetic, self.inference, 2 * self.states.shape[1]
-        kept, which = _distinct_rows(self.states[:, inference.relevant])
-        entries = self.entries
-        parts, self._base = arithmetic.zeros(players, len(kept)), arithmetic.zeros(1)
-        numbers = arithmetic.array(entries.pool.numbers) if is_symbolic(arithmetic) else None
+        kept, which = _distinct_rows(self.states[:, self.inference.relevant])
+        distinct, size = self.part(kept), self.states.shape[1]
+        totals = self.arithmetic.zeros(2 * size + 1, len(kept))
         with Progress("Inference") as progress:
-            pieces = inference.pieces("marginal" if self.options.conditioning == "marginal" else "split")
-            for count, piece in enumerate(pieces, 1):
-                for row, entity in enumerate(self.states[kept]):
-                    progress.detail = f"part {count:,}, row {row + 1:,} of {len(kept):,}"
-                    progress.refresh()
-                    slides = entries.slides(piece, entity, split=True, exact=arithmetic.exact)
-                    if numbers is not None:
-                        values, base = symbolic_values(slides, numbers, players, arithmetic)
-                    else:
-                        values, base = slides.game(entries.pool, players).values(exact=arithmetic.exact)
-                        values, base = arithmetic.array(values), arithmetic.array([base])
-                    parts[:, row] += values
-                self._base += base
-        return parts[:, which].reshape(2, players // 2, -1)
+            slide = "marginal" if self.options.conditioning == "marginal" else "split"
+            for count, piece in enumerate(self.inference.pieces(slide), 1):
+                progress.detail = f"part {count:,}"
+                totals += distinct.over_rows(NetworkGame._integrate_piece, piece)
+        self._base = totals[-1, :1]
+        return totals[:-1, which].reshape(2, size, -1)
+
+    def _integrate_piece(self, piece: Piece) -> np.ndarray:
+        """For each row, a column of the direct parts, the indirect parts and the base value."""
+        arithmetic, pool, players = self.arithmetic, self.entries.pool, 2 * self.states.shape[1]
+        numbers = arithmetic.array(pool.numbers) if arithmetic.symbolic else None
+        found = arithmetic.zeros(players + 1, self.length)
+        with Progress() as progress:
+            for row, entity in enumerate(self.states):
+                progress.refresh()
+                slides = self.entries.slides(piece, entity, split=True, exact=arithmetic.exact)
+                if numbers is not None:
+                    found[:-1, row], found[-1, row] = symbolic_values(slides, numbers, players, arithmetic)
+                else:
+                    values, base = slides.game(pool, players).values(exact=arithmetic.exact)
+                    found[:, row] = arithmetic.array([*values, base])
+        return found
 
     def steps(self, orders: Precedence) -> Steps:
         try:
             steps = super().steps(orders)
         except LimitError as error:
             raise LimitError(f"{error}: {_REMEDY}") from None
-        work, most = len(steps.coalitions) * len(self._mean.piece.gates.left), MAX_WORK[self.arithmetic.name]
+        work, most = (
+            len(steps.coalitions) * len(self._means[0].piece.gates.left),
+            MAX_WORK[self.arithmetic.name],
+        )
         if work > most:
             raise LimitError(
                 f"going through {len(steps.coalitions):,} coalitions takes {work:,} multiplications, past the"
@@ -105,10 +130,10 @@ class NetworkGame(Game):
     def worths(self, setting: np.ndarray, showing: np.ndarray) -> np.ndarray:
         if self.options.conditioning == "marginal":
             setting = np.zeros_like(setting)
-        means = self._mean.at(setting, showing)
+        means = self._means[0].at(setting, showing, self.states)
         if self.options.conditioning != "conditional":
             return means
-        chances = self._chance.at(setting, setting)
+        chances = self._means[1].at(setting, setting, self.states)
         for coalition, row in np.argwhere(
             ~chances.astype(bool) if self.arithmetic.exact else chances < _SMALLEST
         ):
@@ -118,12 +143,10 @@ class NetworkGame(Game):
         return means / chances
 
     @cached_property
-    def _mean(self) -> _Mean:
-        return _Mean(self, self.predictor)
-
-    @cached_property
-    def _chance(self) -> _Mean:
-        return _Mean(self, None)
+    def _means(self) -> list[_Mean]:
+        """The model's mean and, for a conditional game, the chance by which it is divided."""
+        chance = [_Mean(self, None)] if self.options.conditioning == "conditional" else []
+        return [_Mean(self, self.predictor), *chance]
 
     def _check_possible(self, nodes: np.ndarray | None = None, row: int | None = None) -> None:
         """Refuse to condition on nodes, all by default, that hold a family whose entry is 0."""
@@ -140,9 +163,10 @@ class NetworkGame(Game):
     def _impossible(self, nodes: Any, row: Any, chance: str) -> ExactShapError:
         states = list(self.inference.network.states.values())
         event = listing(f"{states[j].name}={states[j][self.states[row, j]]}" for j in nodes)
+        where = "" if self.single else f" in row {self._numbers[row]}"
         return ExactShapError(
-            f"cannot condition on {event}{'' if self.single else f' in row {row}'}, whose probability is"
-            f" {chance}: causal and marginal values are defined there"
+            f"cannot condition on {event}{where}, whose probability is {chance}: causal and marginal values"
+            " are defined there"
         )
 
 
@@ -150,21 +174,21 @@ class _Mean:
     """A model's mean under an intervention or, for a conditional game, times the chance of an observation."""
 
     def __init__(self, game: NetworkGame, predictor: Predictor | None) -> None:
-        self._game, self._observing = game, game.options.conditioning == "conditional"
+        self._arithmetic, self._observing = game.arithmetic, game.options.conditioning == "conditional"
         inference = Inference(game.inference.network, predictor, True) if self._observing else game.inference
         self.piece: Piece = inference.whole("causal")
         self._relevant, entries = inference.relevant, Entries(inference) if self._observing else game.entries
         self._entry = entries.ends[self.piece.entry, :1]
         self._evaluate = Evaluator(self.piece, self._entry[:, 0], entries.pool, game.arithmetic)
 
-    def at(self, setting: np.ndarray, showing: np.ndarray) -> np.ndarray:
+    def at(self, setting: np.ndarray, showing: np.ndarray, states: np.ndarray) -> np.ndarray:
         """Coalitions × rows."""
-        piece, arithmetic = self.piece, self._game.arithmetic
+        piece, arithmetic = self.piece, self._arithmetic
         kept, which = _distinct_rows(np.hstack([setting[:, self._relevant], showing[:, self._relevant]]))
         # A last player, who never joins, stands for the constants.
         setting, showing = (np.pad(members[kept].T, [(0, 1), (0, 0)]) for members in (setting, showing))
-        means = arithmetic.zeros(len(kept), self._game.length)
-        for row, entity in enumerate(self._game.states):
+        means = arithmetic.zeros(len(kept), len(states))
+        for row, entity in enumerate(states):
             at_state, at_entity, delta = (flags[:, None] for flags in piece.readings(entity))
             when_set = delta * (self._entry if self._observing else 1)
             for part in slices(len(kept), self._evaluate.cost):

@@ -215,7 +215,7 @@ class BayesianNetwork(CausalModel):
             }
             for name, table in self.tables.items()
         }
-        return plain({"nodes": nodes})
+        return plain({"features": self.features, "nodes": nodes})
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork of {len(self.features):,} features and {len(self.edges):,} edges>"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from exactshap.errors import LimitError
@@ -57,7 +56,7 @@ class Planner:
         self.relevant = 0
         for j in members(read):
             self.relevant |= self.ancestry[j]
-        self._size = cache(lambda nodes: math.prod(sizes[j] for j in members(nodes)))
+        self._sizes, self._joint_sizes = sizes, {0: 1}
         self._rank = {j: k for k, j in enumerate(self._order(self.relevant))}
         self._plans: dict[int, Plan] = {}
 
@@ -74,6 +73,12 @@ class Planner:
                 )
             self._plans[nodes] = plan
         return self._plans[nodes]
+
+    def _size(self, nodes: int) -> int:
+        """The entries of a table over these nodes."""
+        if nodes not in self._joint_sizes:
+            self._joint_sizes[nodes] = math.prod(self._sizes[j] for j in members(nodes))
+        return self._joint_sizes[nodes]
 
     def _follow(self, order: list[int]) -> Plan:
         """Bucket elimination. A node's own table comes last in its bucket, where it meets the sum."""

@@ -29,7 +29,7 @@ def edge_family(
             " pass coefficients or a linear estimator"
         )
     given = edge_intervals(intervals, scm)
-    cells = zip(scm.features, read_rows(entity, scm.features)[0][0], scm.mean, strict=True)
+    cells = zip(scm.features, read_rows(entity, scm.features, decimals=True)[0][0], scm.mean, strict=True)
     deviations = [
         number(x, f"the value of {n!r}") - number(mean, f"the mean of {n!r}") for n, x, mean in cells
     ]

@@ -123,7 +123,8 @@ def test_asia_has_its_published_marginal(data):
 @given(cases())
 def test_json_round_trip(tmp_path_factory, case):
     path = tmp_path_factory.getbasetemp() / "network.json"
-    path.write_text(json.dumps(case.network.to_dict()))
+    path.write_text(json.dumps(case.network.to_dict(), sort_keys=True))
+    assert causal.load(path).features == case.network.features
     assert nodes_of(causal.load(path)) == nodes_of(case.network)
 
 
