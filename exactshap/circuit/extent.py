@@ -5,9 +5,9 @@ from __future__ import annotations
 from fractions import Fraction
 
 import numpy as np
-from numba import njit
 
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
+from exactshap.kernels import kernel
 
 _HUGE = 2.0**500
 
@@ -25,7 +25,7 @@ def output_width(circuit: Circuit) -> Fraction:
     return Fraction(known[-1, 1]) - Fraction(known[-1, 0])
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _extent(nodes: Nodes, ends: np.ndarray, relative: float, absolute: float, known: np.ndarray) -> None:
     """Each node's least and greatest output."""
     for node in range(len(known)):

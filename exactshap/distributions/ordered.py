@@ -74,7 +74,7 @@ class OrderedBand:
         are all the support that is needed.
         """
         seen, marks = self.values, objects(_landmarks(domain, name))
-        if isinstance(domain, Numeric) and domain.decimals is not None and seen.dtype.kind == "f":
+        if isinstance(domain, Numeric) and domain.decimals and seen.dtype in (np.float16, np.float32):
             seen = seen.astype(str).astype(np.float64)  # the decimals that a typed-in tree reads
         cells = np.concatenate([domain.encode(seen, name), domain.encode(marks, name)])
         order = np.lexsort((cells, np.concatenate([_keys(seen), _keys(marks)])))
@@ -90,7 +90,8 @@ class OrderedBand:
         np.maximum.at(last, atom[observed], observed)
         steps = np.diff(atom[observed] + below[observed] // self.reach, prepend=-1) != 0
         kept = np.union1d(last, observed[steps])
-        support = np.concatenate([seen.astype(object), marks])[order[kept]]
+        support, source, is_seen = np.empty(len(kept), dtype=object), order[kept], is_seen[kept]
+        support[is_seen], support[~is_seen] = seen[source[is_seen]], marks[source[~is_seen] - len(seen)]
         owner, level = atom[kept], np.where(np.isin(kept, last), self.total, below[kept])
 
         low, high = totals - self.reach, totals + self.reach

@@ -8,9 +8,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from exactshap.gates.layout import Gates
+from exactshap.kernels import kernel
 from exactshap.objective import Point
 from exactshap.objective.polytopes import Block
 
@@ -111,7 +111,7 @@ def products(gates: Gates, rank: np.ndarray) -> Lists | None:
     return listed
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _measure(gates: Gates, size: np.ndarray) -> None:
     """For each gate: its products, their inputs in all, and the most inputs and gates in any one."""
     for g in range(len(gates.start) - 1):
@@ -124,7 +124,7 @@ def _measure(gates: Gates, size: np.ndarray) -> None:
             size[slot, 3] = max(size[slot, 3], size[a, 3] + size[b, 3] + 1)
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _list_products(
     gates: Gates, rank: np.ndarray, listed: Lists, path: np.ndarray, agenda: np.ndarray, choices: np.ndarray
 ) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
+from exactshap.circuit.domains import Categorical
 from exactshap.circuit.extent import output_width
 from exactshap.distributions import Band, Drift, Product
 from exactshap.distributions.atoms import Atoms
@@ -21,7 +22,7 @@ from exactshap.objective.polytopes import Block, Chain, Region, Shares
 from exactshap.objective.terms import Blockwise, Lists, Terms, products
 from exactshap.scores.games import entity_cells, segment_game
 
-MAX_CATEGORIES = 4000
+MAX_CATEGORIES = 2000
 """The most categories of one feature that a model may tell apart."""
 
 _REMEMBERED = 256  # points whose exact scores are kept
@@ -90,10 +91,15 @@ class BandFamily:
         blocks, lengths, items, offset = [], [], [], 0
         for j, atoms in enumerate(self.atoms):
             own = Lists(literals.start, literals.bounds).take(order[edges[j] : edges[j + 1]])
+            categorical = isinstance(domain := self.circuit.domains[j], Categorical)
+            if (categorical or not atoms.ordered) and domain.size > MAX_CATEGORIES:
+                raise LimitError(
+                    f"{self.names[j]!r} has over {MAX_CATEGORIES:,} categories in the model: use a Drift"
+                )
             if atoms.ordered:
-                sets, own = None, _in_atoms(own, atoms.cells)
+                sets, own = None, _in_atoms(own, atoms.cells, categorical)
             else:
-                sets, own = _category_sets(own, atoms.cells, self.names[j])
+                sets, own = _category_sets(own, atoms.cells)
             blocks.append(_block(atoms, sets))
             lengths.append(np.diff(own.start))
             items.append(own.items + offset)
@@ -154,24 +160,34 @@ def _block(atoms: Atoms, sets: np.ndarray | None) -> Block:
     return Shares(atoms.low, atoms.high, int(atoms.observed.sum()), new, atoms.allowance, sets)
 
 
-def _category_sets(literals: Lists, cells: np.ndarray, name: str) -> tuple[np.ndarray, Lists]:
-    """A variable for each distinct set of atoms without the first. A literal is such a set or all but one."""
-    count = len(literals.start) - 1
-    if len(cells) > MAX_CATEGORIES:
-        raise LimitError(f"the model tells over {MAX_CATEGORIES:,} categories of {name!r} apart: use a Drift")
-    sets = CellSets(np.zeros(count, dtype=np.int32), literals.start.astype(np.int32), literals.items)
-    inside = np.stack([sets.holding(np.array([cell], dtype=np.int32)) for cell in cells], axis=1)
+def _members(literals: Lists, cells: np.ndarray) -> np.ndarray:
+    """Whether each literal holds each atom."""
+    feature = np.zeros(len(literals.start) - 1, dtype=np.int32)
+    sets = CellSets(feature, literals.start.astype(np.int32), literals.items)
+    return np.stack([sets.holding(np.array([cell], dtype=np.int32)) for cell in cells], axis=1)
+
+
+def _category_sets(literals: Lists, cells: np.ndarray) -> tuple[np.ndarray, Lists]:
+    """A variable for each distinct set of atoms without the first. A literal is such a set, or the rest."""
+    inside = _members(literals, cells)
     rows = np.vstack([np.zeros(len(cells), dtype=bool), inside ^ inside[:, :1]])
     distinct, which = np.unique(rows, axis=0, return_inverse=True)
     own = which.reshape(-1)[1:, None]
     ends = np.where(inside[:, :1], own * [1, 0] + [0, len(distinct)], own * [0, 1])
-    return np.vstack([distinct, np.ones(len(cells))]), Lists(2 * np.arange(count + 1), ends.reshape(-1))
+    return np.vstack([distinct, np.ones(len(cells))]), Lists(2 * np.arange(len(rows)), ends.reshape(-1))
 
 
-def _in_atoms(literals: Lists, cells: np.ndarray) -> Lists:
-    """Bounds of sets of cells as bounds of sets of atoms, by stretches of atoms whose cells count up."""
-    first = np.flatnonzero(np.diff(cells, prepend=-2) != 1)
-    bounds = np.clip(literals.items[:, None] - cells[first] + first, first, np.append(first[1:], len(cells)))
-    keys, counts = np.unique(literals.owner[:, None] * (len(cells) + 1) + bounds, return_counts=True)
-    owner, bounds = np.divmod(keys[counts % 2 == 1], len(cells) + 1)
+def _in_atoms(literals: Lists, cells: np.ndarray, categorical: bool) -> Lists:
+    """Bounds of sets of cells as bounds of sets of atoms.
+
+    Categories are few and in any order. Thresholds are many, but in a few stretches whose cells count up.
+    """
+    if categorical:
+        owner, bounds = np.nonzero(np.diff(_members(literals, cells), prepend=False, append=False))
+    else:
+        first = np.flatnonzero(np.diff(cells, prepend=-2) != 1)
+        ends = np.append(first[1:], len(cells))
+        clipped = np.clip(literals.items[:, None] - cells[first] + first, first, ends)
+        keys, counts = np.unique(literals.owner[:, None] * (len(cells) + 1) + clipped, return_counts=True)
+        owner, bounds = np.divmod(keys[counts % 2 == 1], len(cells) + 1)
     return Lists(owner.searchsorted(np.arange(len(literals.start))), bounds)

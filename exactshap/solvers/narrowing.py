@@ -2,8 +2,8 @@
 
 Block ascent finds good vertices. A node is expanded about its centre, which bounds the objective and its
 gradient there. Each block then shrinks to the part that some such gradient favours, which tightens the next
-expansion, and so on until nothing moves. Then the node is split. Floats prune only by proved bounds. Where
-rounding or ties stop them on a small node, the same steps run on Fractions.
+expansion, and so on until nothing moves. `Rivals` sharpens both steps. Then the node is split. Floats prune
+only by proved bounds. Where rounding or ties stop them on a small node, narrowing runs on Fractions.
 
 A search ends when it is tight, or at its deadline. Without a deadline it also ends when it stalls: when
 `PATIENCE` of work fails to close a fifth of the gap between the bound and the best value, or the goal.

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit
 
 from exactshap.gates.arithmetic import ROUNDOFF
-from exactshap.gates.passes import inlined
+from exactshap.kernels import inlined
 from exactshap.objective import Point
 from exactshap.objective.polytopes import Block, Chain, Region
 from exactshap.objective.taylor import Taylor

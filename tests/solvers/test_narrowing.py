@@ -134,6 +134,12 @@ def test_observed_values_that_the_model_refuses_are_an_error():
         es.shap_intervals(model, {"x": 0}, es.Band.from_data({"x": [0, 2, None]}))
 
 
+def test_too_many_categories_are_refused():
+    model = es.from_tree({"feature": "c", "branches": {f"c{k}": k for k in range(2001)}})
+    with pytest.raises(es.LimitError, match="2,000 categories"):
+        es.shap_intervals(model, {"c": "c0"}, es.Band.from_data({"c": ["c0", "c1"]}))
+
+
 def test_float32_rows_meet_a_typed_tree_as_decimals():
     inner = {"feature": "x", "threshold": "1/3", "low": 5, "high": 0}
     model = es.from_tree({"feature": "x", "threshold": 0.1, "low": 1, "high": inner})
