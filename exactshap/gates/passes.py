@@ -8,14 +8,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 
 from exactshap.deadline import Progress
 from exactshap.gates.arithmetic import Lanes
 from exactshap.gates.layout import Gates
-
-# For helpers in inner loops. They allocate nothing, so they need not count references to their arrays.
-inlined = njit(cache=True, forceinline=True, _nrt=False)
+from exactshap.kernels import inlined, kernel
 
 
 def integrate(
@@ -74,7 +71,7 @@ def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray, lanes: Lanes) 
         total[lane] = _reduced(total[lane] + a[lane] * b[lane], lanes, lane)
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _forward(
     gates: Gates, table: np.ndarray, first: np.ndarray, last: np.ndarray, lanes: Lanes, value: np.ndarray
 ) -> None:
@@ -95,7 +92,7 @@ def _forward(
             _add_product(total, value[gates.left[e]], value[gates.right[e]], lanes)
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _accumulate(value: np.ndarray, lanes: Lanes, totals: np.ndarray) -> None:
     for row in range(len(totals)):
         for lane in range(len(lanes.t)):
@@ -105,7 +102,7 @@ def _accumulate(value: np.ndarray, lanes: Lanes, totals: np.ndarray) -> None:
             )
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _backward(
     gates: Gates,
     table: np.ndarray,

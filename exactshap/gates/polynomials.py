@@ -13,7 +13,7 @@ from numba import njit
 from exactshap.deadline import Progress
 from exactshap.gates.arithmetic import Residues
 from exactshap.gates.layout import Gates
-from exactshap.gates.passes import inlined
+from exactshap.kernels import inlined, kernel
 
 HIGH_DEGREE = 64
 """From about this degree on, polynomials are faster than lanes."""
@@ -107,7 +107,7 @@ def _move(work: np.ndarray, target: np.ndarray, prime: int) -> None:
         target[k], work[k] = _reduced(target[k] + work[k], prime), 0
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _forward(
     gates: Gates,
     offset: np.ndarray,
@@ -136,7 +136,7 @@ def _forward(
         _move(work, total, prime)
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _backward(
     gates: Gates, offset: np.ndarray, prime: int, value: np.ndarray, moments: np.ndarray, work: np.ndarray
 ) -> None:

@@ -14,7 +14,7 @@ from numba import njit
 from exactshap.deadline import Deadline
 from exactshap.gates.arithmetic import ROUNDOFF, TINY, Lanes, gauss_lanes
 from exactshap.gates.layout import Gates
-from exactshap.gates.passes import inlined
+from exactshap.kernels import inlined, kernel
 from exactshap.objective.derivative import Derivatives
 from exactshap.objective.integral import Integral
 from exactshap.rationals import Rationals
@@ -127,7 +127,7 @@ def _steps(corners: np.ndarray, index: np.ndarray) -> np.ndarray:
     return steps
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _add_product(box: np.ndarray, out: int, a: int, b: int) -> None:
     """Add the product of two rows of intervals to a third. A row holds −low, then high."""
     out, a, b = np.uint64(out), np.uint64(a), np.uint64(b)
@@ -178,7 +178,7 @@ def _join_ends(box: np.ndarray, row: int) -> None:
             box[row + _HULL, side, lane] = max(box[row, side, lane], box[row + 1, side, lane])
 
 
-@njit(cache=True, _nrt=False)
+@kernel
 def _gather(box: np.ndarray, a: int, b: int, totals: np.ndarray, group: int) -> None:
     """Add the product of two rows, summed over the lanes, to a group's bounds."""
     _add_product(box, len(box) - 1, a, b)

@@ -14,7 +14,8 @@ from numba import njit
 from exactshap.errors import LimitError
 from exactshap.gates.arithmetic import ROUNDOFF, TINY, Lanes, gauss_lanes, with_lane
 from exactshap.gates.layout import Gates, heaviest_product
-from exactshap.gates.passes import inlined, integrate
+from exactshap.gates.passes import integrate
+from exactshap.kernels import inlined
 from exactshap.objective.integral import Integral
 
 MAX_PRODUCTS = 8_000_000
