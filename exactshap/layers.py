@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,8 @@ def arrange(widths: Sequence[float], edges: Sequence[tuple[int, int]], lane: flo
             above[head].append(tail)
 
     room = np.append(widths, np.full(len(level) - len(widths), lane))
-    layers = [np.flatnonzero(np.equal(level, k)) for k in range(max(level) + 1)]
+    met = np.array(list(dict.fromkeys(chain(*paths, range(len(widths))))))  # siblings keep their edges' order
+    layers = [met[np.take(level, met) == k] for k in range(max(level) + 1)]
     place = np.zeros(len(level))
     for sweep in range(_SWEEPS):
         for k in range(len(layers))[:: -1 if sweep % 2 else 1]:

@@ -41,7 +41,7 @@ def draw(circuit: Circuit) -> str | None:
 
     labels = [_label(circuit, node) for node in boxes]
     widths = [max(_LETTER * len(label) + 14, _HEIGHT) for label in labels]
-    layout = arrange([width + 22 for width in widths], edges, lane=30)
+    layout = arrange([max(width + 18, 64) for width in widths], edges, lane=64)
     shapes = [_edge(route, note) for route, note in zip(layout.routes, notes, strict=True)]
     for node, (x, layer), label, width in zip(boxes, layout.nodes, labels, widths, strict=True):
         fill, radius = ("#fdf0dc", 2) if nodes.kind[node] == CONSTANT else ("#e8f1f8", _HEIGHT // 2)

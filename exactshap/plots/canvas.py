@@ -49,6 +49,7 @@ def feature_axes(ax: Axes | None, names: Sequence[str], pitch: float = 0.24) -> 
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params("y", length=0)
     ax.tick_params("x", labeltop=len(names) > 40)
+    ax.locator_params("x", nbins=7)
     ax.spines[["left", "right", "top"]].set_visible(False)
     ax.grid(color="#ececec")
     ax.set_axisbelow(True)
@@ -125,7 +126,8 @@ def check_destination(path: PathLike) -> None:
     if Path(path).suffix.lower() not in SUFFIXES:
         raise ExactShapError(f"cannot plot to {path}: end the name with one of {', '.join(SUFFIXES)}")
     require("matplotlib", "plot")
-    if Path(path).is_dir() or not os.access(Path(path).resolve().parent, os.W_OK):
+    folder = Path(path).resolve().parent
+    if Path(path).is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise ExactShapError(f"cannot write {path}: name a file in a folder that exists and is writable")
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FONT = 9
-_LETTER, _LINE, _GAP = 0.078, 0.16, 0.26
+_LETTER, _LINE, _GAP = 0.082, 0.16, 0.28
 """Inches at that size of font: of a letter, of a line, and between two boxes' texts."""
 _TIED = 4
 _LONGEST_SIDE = 100
@@ -36,9 +36,10 @@ def ranking(result: Ranking, *, top: int | None = canvas.TOP, ax: Axes | None = 
     down, across = _Drawing(boxes, edges, sideways=False), _Drawing(boxes, edges, sideways=True)
     drawing = down if down.size[0] <= max(10, *across.size) else across
     size = np.maximum(drawing.size, (4, 1))
-    width, height = size * min(1, _LONGEST_SIDE / size.max())
-    ax = canvas.axes(ax, width + 0.2, height + 0.8)
-    scale = min(1, *(1.25 * ax.bbox.size / ax.figure.dpi / size), _LONGEST_SIDE / size.max())
+    scale, given = min(1, _LONGEST_SIDE / size.max()), ax is not None
+    ax = canvas.axes(ax, *(size * scale + (0.2, 0.8)))
+    if given:
+        scale = min(1, *(ax.bbox.size / (ax.figure.dpi * size)))
     for route in drawing.routes():
         ax.plot(*route.T, color=canvas.GREY, linewidth=0.9 if len(edges) < 100 else 0.5)
     frame = {"boxstyle": "round", "facecolor": "#e8f1f8", "edgecolor": canvas.BLUE, "linewidth": 0.8}

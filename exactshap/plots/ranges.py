@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,11 +48,14 @@ def intervals(result: Intervals, *, top: int | None = canvas.TOP, ax: Axes | Non
         if len(rows := np.flatnonzero((sign == symbol) & ~np.isnan(least))):
             lengths = (most - least)[rows]
             ax.barh(rows, lengths, 0.6, least[rows], color=colour, edgecolor=colour, label=label, zorder=3)
-    whiskers = {"proved bounds": ("solid", proved & ~tight), "bounds, not proved": ("dotted", ~proved)}
+    whiskers: dict[str, Any] = {
+        "proved bounds": ("solid", proved & ~tight),
+        "bounds, not proved": ("dotted", ~proved),
+    }
     for label, (style, marked) in whiskers.items():
         if len(rows := np.flatnonzero(marked)):
-            ax.hlines(rows, low[rows], high[rows], canvas.INK, style, label, linewidth=1)
-            ax.plot([*low[rows], *high[rows]], [*rows, *rows], "|", color=canvas.INK)
+            ax.hlines(rows, low[rows], high[rows], canvas.INK, style, label=label, linewidth=1, zorder=4)
+            ax.plot([*low[rows], *high[rows]], [*rows, *rows], "|", color=canvas.INK, zorder=4)
     ax.set_xlabel("score")
     canvas.set_title(ax, result.title(), len(chosen), len(result))
     canvas.add_legend(ax)
@@ -68,7 +71,7 @@ def widths(results: Mapping[int, Intervals], *, top: int | None = canvas.TOP, ax
     what = "a mapping from sample sizes to results of shap_intervals"
     for size, result in canvas.expect(results, Mapping, what).items():
         canvas.expect(result, Intervals, what)
-        if not (isinstance(size, Real) and size > 0):
+        if not (isinstance(size, Real) and float(size) > 0):
             raise ExactShapError(f"a sample size must be a number above 0, not {brief(size)}")
     sizes = sorted(results)
     if not sizes or any(set(result) != set(results[sizes[0]]) for result in results.values()):
