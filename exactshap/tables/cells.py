@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from exactshap.tables.layout import Grid
 
 _BLANK = ("", "?")
 _MISSING = {*_BLANK, "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
+_AS_NAN = {spell(text): "nan" for text in _MISSING for spell in (str.lower, str.upper, str.title)}
 _TRUTH = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 
 _GROUPS = " '’\u00a0\u202f"
@@ -55,7 +57,7 @@ def interpret(
             values[name] = _categories(name, column, domain)
         elif domain is None:
             values[name] = _mapped(
-                column, {text: None if text in _BLANK else text for text in column.tolist()}
+                column, {text: None if text in _BLANK else text for text in set(column.tolist())}
             )
         else:
             raise _not_numbers(name, column, grid, decimal or ".,")
@@ -85,12 +87,12 @@ def _readings(column: np.ndarray, marks: str) -> dict[str, np.ndarray]:
 
 
 def _numbers(texts: list[str], joined: str, mark: str) -> np.ndarray | None:
-    if mark == "." and "_" not in joined:
-        for dtype in (np.int64, np.float64):
-            try:
-                return np.array(texts, dtype=dtype)
-            except (ValueError, OverflowError):
-                pass
+    if "_" not in joined and ".,".replace(mark, "") not in joined:  # Python's own spelling is quick to read
+        with suppress(ValueError, OverflowError):
+            return np.array(texts, dtype=np.int64)
+        pointed = texts if mark == "." else [text.replace(",", ".") for text in texts]
+        with suppress(ValueError):
+            return np.fromiter(map(float, map(_AS_NAN.get, pointed, pointed)), np.float64, len(texts))
     known: dict[str, float] = {}
     for text in texts:
         if text not in known:
