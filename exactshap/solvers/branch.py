@@ -3,7 +3,8 @@
 A node fixes some variables. It is bounded by interval arithmetic on the gates, which needs no expansion, or,
 once expanding is affordable and proves better, by the centred polynomial. Either one also fixes the variables
 whose better end is certain. Floats prune only by proved bounds. Where rounding hides the answer, the node is
-expanded again exactly, and every incumbent is an exact value.
+expanded again exactly, and every incumbent is an exact value. In a decision diagram, differences are worked
+out before they are bounded: the score's own at the root, and its slopes where vertices tie.
 
 The best bound is explored first, with a dive from each node, so the bound that is left at a deadline is as
 good as the time allowed. The worst case is exponential: the problem is NP-hard.
@@ -22,6 +23,7 @@ import numpy as np
 from exactshap.deadline import Deadline, Expired
 from exactshap.objective import Point
 from exactshap.objective.centred import Centred
+from exactshap.objective.differences import Differences, is_diagram
 from exactshap.objective.enclosure import Enclosure, enclose
 from exactshap.objective.expansion import MAX_PRODUCTS, Expansion
 from exactshap.objective.integral import FREE, Integral
@@ -33,6 +35,8 @@ FRONTIER_BYTES = 200_000_000
 
 _SWEEP_COST = 12  # a sweep costs about this many of an expansion's products for each edge
 _FIRST_ALLOWANCE = 4  # sweeps' worth of expansion that is tried at once
+_REWRITE_COST = 6e-6  # seconds for each edge of a diagram whose differences are worked out
+_TIE = 1e-9  # a bound within this share of the cut may exceed it only by rounding
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
@@ -76,6 +80,8 @@ class Search:
         self._frontier_bytes = 0
         self._allowance = float(_FIRST_ALLOWANCE * _SWEEP_COST * len(objective.gates.left))
         self._deadline = Deadline()
+        self._is_subtracted = False
+        self._slopes_due = 0.0
         self.nodes = 0
         self.work = 0.0
         """The seconds that the search so far takes on a typical machine. Unlike a clock, it is repeatable."""
@@ -139,7 +145,11 @@ class Search:
             if (np.where(rises, highs[:, 1], highs[:, 0])[rises | falls] <= self._cut).any():
                 return []  # a variable's better end cannot reach the goal
             sides[free[falls]], sides[free[rises]] = 0, 1
-            if not (rises | falls).any():
+            if (rises | falls).any():
+                continue
+            if (better := self._subtract(integral, bounds)) is not None:
+                node.view = integral = better
+            elif not self._break_ties(integral, sides, bounds):
                 break
 
         expansion = Expansion(integral)
@@ -157,6 +167,37 @@ class Search:
         with np.errstate(invalid="ignore"):
             pick = int(np.argmax(np.minimum(-low, high) + bounds.drops[free].max(axis=1)))
             return _children(node, integral, free[pick], high[pick] + low[pick] > 0, highs[pick])
+
+    def _subtract(self, integral: Integral, bounds: Enclosure) -> Integral | None:
+        """Once, at the root: the integral with its differences worked out, if that bounds it better."""
+        if self._is_subtracted:
+            return None
+        self._is_subtracted = True
+        if not is_diagram(integral) or Expansion(integral).products <= self._allowance:
+            return None
+        self.work += 2 * _REWRITE_COST * len(integral.gates.left)
+        other = Differences(integral).subtracted()
+        better = other is not None and enclose(other, self._deadline, slopes=False).high < bounds.high
+        return other if better else None
+
+    def _break_ties(self, integral: Integral, sides: np.ndarray, bounds: Enclosure) -> bool:
+        """Where only rounding keeps a node open, fix the variables whose slopes keep their signs."""
+        tied = bounds.high - self._cut <= _TIE * abs(bounds.high) < math.inf
+        if not tied or self.work < self._slopes_due or not is_diagram(integral):
+            return False
+        differences, free = Differences(integral), integral.support
+        cost = _REWRITE_COST * len(integral.gates.left) * len(free)
+        self.work += cost
+        for variable in free.tolist():
+            if (slope := differences.slope(variable)) is None:
+                break
+            low, high, *_ = enclose(slope, self._deadline, slopes=False)
+            if low >= 0 or high <= 0:
+                sides[variable] = high > 0
+        if (sides[free] != FREE).any():
+            return True
+        self._slopes_due = self.work + 2 * cost
+        return False
 
     def _visit_polynomial(self, node: _Node, polynomial: Centred) -> list[_Node]:
         sides, exact = node.sides, False

@@ -1,0 +1,89 @@
+"""Working out differences changes no value, and lets searches end on ordinary formulas."""
+
+from fractions import Fraction
+from itertools import product
+from math import comb
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import exactshap as es
+from exactshap import strategies
+from exactshap.deadline import Deadline
+from exactshap.objective.differences import Differences
+from exactshap.objective.enclosure import enclose
+from exactshap.scores.family import segment_family
+from exactshap.solvers import branch
+from tests.awkward import ENDS, awkward_cases
+from tests.truth import vertex_scores
+
+TERMS = 20
+DNF = es.from_formula(" | ".join(f"a{k} & b{k} & c{k}" for k in range(TERMS)))
+
+
+@st.composite
+def diagram_cases(draw):
+    names = list("abcd")
+    model = es.from_truth_table(names, [row for row in product((0, 1), repeat=4) if draw(st.booleans())])
+    box = {name: sorted(draw(st.sampled_from(ENDS)) for _ in range(2)) for name in names}
+    return model, {name: draw(st.integers(0, 1)) for name in names}, es.Box(box)
+
+
+CASES = diagram_cases() | awkward_cases(features=4)
+
+
+@given(CASES | strategies.cases(strategies.models(min_features=2, max_features=4)), st.booleans())
+def test_differences_keep_values_and_slopes(case, pair):
+    objective = -segment_family(*case).objective({0: 1, 1: -1} if pair else {0: 1})
+    values = {point: objective.value(point) for point in product((0, 1), repeat=objective.variables)}
+    differences = Differences(objective)
+    rewritten = [(differences.subtracted(), values)]
+    for j in objective.support.tolist():
+        slopes = {z: values[(*z[:j], 1, *z[j + 1 :])] - values[(*z[:j], 0, *z[j + 1 :])] for z in values}
+        rewritten.append((differences.slope(j), slopes))
+    for integral, expected in rewritten:
+        bounds = enclose(integral, Deadline())
+        assert {point: integral.value(point) for point in values} == expected
+        assert bounds.low <= min(expected.values()) <= max(expected.values()) <= bounds.high
+
+
+@settings(max_examples=40)
+@given(CASES)
+def test_branching_on_differences_equals_the_definition(case):
+    truth = vertex_scores(*case)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(branch, "is_diagram", lambda _: True)
+        for name, value in {"MAX_PRODUCTS": -1, "_SWEEP_COST": 0, "_TIE": 1e9}.items():
+            patch.setattr(branch, name, value)
+        result = es.shap_intervals(*case, method="branch")
+    for name, interval in result.items():
+        scores = [vertex[name] for vertex in truth]
+        assert (interval.low, interval.high, interval.tight) == (min(scores), max(scores), True)
+
+
+@pytest.mark.parametrize("feature", ["a0", "b10"])
+def test_a_wide_disjunction_over_the_whole_cube(feature):
+    """The score is 1 if the feature's partners are certain and every other term is false, which it can be
+    in many tied ways."""
+    entity = {name: int(not name.startswith("c")) for name in DNF.features} | {f"c{feature[1:]}": 1}
+    cube = es.Box(dict.fromkeys(DNF.features, (0, 1)))
+    search = branch.Search(segment_family(DNF, entity, cube).objective({DNF.features.index(feature): 1}))
+    search.run(Deadline(), work=1.0)
+    assert search.finished
+    interval = es.shap_intervals(DNF, entity, cube, features=[feature])[feature]
+    assert (interval.low, interval.high) == (0, 1)
+    assert es.is_ambiguous(DNF, entity, cube, feature).answer is False
+
+
+def test_a_wide_disjunction_in_a_narrow_box():
+    """At the entity 0, a0 scores −p·∫ (p(1 − t))²·Π (1 − (q(1 − t))³) dt, over the other terms."""
+
+    def score(p, q):
+        terms = (comb(TERMS - 1, k) * (-(q**3)) ** k / (3 * k + 3) for k in range(TERMS))
+        return -(p**3) * sum(terms)
+
+    low, high = Fraction(2, 5), Fraction(3, 5)
+    box = es.Box(dict.fromkeys(DNF.features, (low, high)))
+    interval = es.shap_intervals(DNF, [0] * 3 * TERMS, box, features=["a0"], time_limit=60)["a0"]
+    assert (interval.low, interval.high) == (score(high, low), score(low, high))
