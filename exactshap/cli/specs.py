@@ -20,7 +20,16 @@ from exactshap.rows import distinct
 from exactshap.tables import cells, layout
 
 _ITEM = re.compile(r"(?:\([^()\n]*\)|\[[^\[\]\n]*\]|[^,;\n])+")
+_WORD = re.compile(r"(?:\([^()]*\)|\[[^\[\]]*\]|\S)+")
 _BETWEEN = re.compile(r"\s*(?:[:,;–]|\.\.+|\bto\b|(?<=\d)\s*-|\s)\s*")
+_HEADINGS = [
+    re.compile(rf"(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
+    for words in (
+        "low(er|est)?(bound)?|lo|min(imum)?",
+        "(high(er|est)?|upper)(bound)?|hi|max(imum)?",
+        "std|stdev|stderr|sd|se|sigma|deviation|variance|error|margin|radius|width|±",
+    )
+]
 
 
 def items(text: str | None) -> list[str] | None:
@@ -45,7 +54,7 @@ def typed(text: str, what: str) -> Any:
     for item in filter(str.strip, _ITEM.findall("\n".join(lines))):
         if "=" not in item:
             raise ExactShapError(f"{what} has {brief(item.strip())}, where name=value is expected")
-        words = item.split()
+        words = _WORD.findall(item)
         pairs += [word.rpartition("=") for word in (words if all("=" in w[1:-1] for w in words) else [item])]
     names = distinct([name.strip().strip("'\"") for name, _, _ in pairs], what)
     return dict(zip(names, (value.strip().strip("'\"") for _, _, value in pairs), strict=True))
@@ -72,18 +81,43 @@ def probabilities(spec: str, what: str) -> dict[str, Any]:
 
 def _rows(text: str, what: str) -> dict[str, Any]:
     """Probabilities have no thousands, so a comma inside a cell is a decimal mark."""
-    rows = [[c for c in row if c] for row in layout.split(text, None, False, None, None).cells.tolist()]
-    first = next(
-        (k for k, row in enumerate(rows) if any(_is_number(c.replace(",", ".")) for c in row[1:])), 0
-    )
-    header = [layout.folded(cell) for cell in rows[first - 1]] if first else []
-    flipped = any(word in cell for cell in header[1:2] for word in ("high", "upper", "max"))
-    rows = [row for row in rows[first:] if row]
-    if not all(len(row) in (2, 3) for row in rows):
+    table = layout.split(text, None, False, None, None).cells
+    rows = table[:, (table != "").any(axis=0)].tolist()
+    starts = (k for k, row in enumerate(rows) if any(map(_is_numeric, row)) and sum(map(bool, row)) > 1)
+    first = next(starts, len(rows))
+    columns = _columns(rows[:first], rows[first:], what)
+    given = []
+    for name, *ends in ([row[k] for k in columns] for row in rows[first:]):
+        # Under a header, a blank end could mean no bound as well as a single number.
+        if not (name and ends[0] and (ends[-1] or not first)):
+            raise ExactShapError(f"the row of {brief(name)} in {what} has an empty cell: fill it in")
+        numbers = [end if end[0] in "([" else end.replace(",", ".") for end in ends if end]
+        given.append((name, numbers if len(numbers) == 2 else numbers[0]))
+    distinct([name for name, _ in given], what)
+    return dict(given)
+
+
+def _columns(above: list[list[str]], body: list[list[str]], what: str) -> list[int]:
+    """Where a table has its names, and then its probabilities or its low and high ends."""
+    if not body:
+        raise ExactShapError(f"{what} has no row with a name and a probability, such as x,0.25")
+    everywhere = range(len(body[0]))
+    name = next((k for k in everywhere if not any(_is_numeric(row[k]) for row in body)), 0)
+    others = [k for k in everywhere if k != name]
+    for header in reversed(above):
+        low, high, spread = ([k for k in others if words.search(header[k])] for words in _HEADINGS)
+        if len(low) == len(high) == 1 and low != high:
+            return [name, *low, *high]
+        if spread:
+            raise ExactShapError(f"{what} has the column {brief(header[spread[0]])}: give low and high ends")
+    if len(others) > 2:
         raise ExactShapError(f"each row of {what} needs a name, then a probability or a low and a high one")
-    numbers = [[cell.replace(",", ".") for cell in row[1:]][:: -1 if flipped else 1] for row in rows]
-    names = distinct([row[0] for row in rows], what)
-    return {name: ends if len(ends) == 2 else ends[0] for name, ends in zip(names, numbers, strict=True)}
+    return [name, *others]
+
+
+def _is_numeric(cell: str) -> bool:
+    """Whether a table's cell is a number or an interval."""
+    return all(map(_is_number, _BETWEEN.split(cell.strip("()[] "))))
 
 
 def _ends(text: str) -> str | list[str]:
