@@ -55,10 +55,10 @@ def test_intervals_show_attained_scores_signs_and_gaps():
     ax = plots.intervals(given)
     assert rows_of(ax) == ["ilp", "up", "both", "open", "down"]
     assert bars_of(ax) == {
-        "positive": {"up": (1, 2), "ilp": (6, 7)},
+        "positive": {"up": (1, 2)},
         "negative": {"down": (-5, -3)},
         "either sign": {"both": (-1, 3)},
-        "sign undecided": {"open": (1, 2)},
+        "sign undecided": {"open": (1, 2), "ilp": (6, 7)},
     }
     whiskers = {c.get_label(): np.array(c.get_segments()).tolist() for c in ax.collections}
     assert whiskers == {"proved bounds": [[[-9, 3], [4, 3]]], "bounds, not proved": [[[6, 0], [8, 0]]]}
