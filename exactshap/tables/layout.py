@@ -76,14 +76,23 @@ def split(
 
 
 def _plain_numbers(source: list[str], separator: str) -> np.ndarray | None:
-    """Rows of nothing but numbers that float64 holds, which numpy reads several times faster."""
+    """Rows of nothing but gaps and numbers that float64 holds, which numpy reads several times faster."""
+    spaced = separator == " "
+    lines = source if spaced else (_gaps_named(line, separator) for line in source if line.strip(separator))
     try:
-        numbers = np.loadtxt(
-            source, delimiter=None if separator == " " else separator, comments=None, ndmin=2
-        )
+        numbers = np.loadtxt(lines, delimiter=None if spaced else separator, comments=None, ndmin=2)
     except ValueError:
         return None
-    return None if (abs(numbers) >= 2**53).any() else numbers
+    padded = np.isnan(numbers[:, -1]).all()
+    return None if padded or (abs(numbers) >= 2**53).any() else numbers
+
+
+def _gaps_named(line: str, separator: str) -> str:
+    line, named = separator + line + separator, f"{separator}nan{separator}"
+    for gap in ("", "NA") if "N" in line else ("",):
+        while (cell := separator + gap + separator) in line:
+            line = line.replace(cell, named)
+    return line[1:-1]
 
 
 def _refuse_totals(cells: np.ndarray, lines: np.ndarray) -> None:

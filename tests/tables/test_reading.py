@@ -92,6 +92,14 @@ def test_a_table_of_plain_numbers(read, numbers, separator):
     assert read(text) == {"a": numbers, "b": [7] * len(numbers)}
 
 
+@given(st.lists(st.lists(st.sampled_from(["", "NA", "1", "-2.5"]), min_size=3, max_size=3), max_size=5))
+def test_gaps_among_plain_numbers_read_as_they_do_among_other_cells(read, rows):
+    body = "\n1,2,3\n" + "\n".join(map(",".join, rows))
+    for end in ("\n", ",\n"):  # the second pads the table with an empty column
+        quick, quoted = (read(f"a,b,c{b}\n".replace("\n", end)) for b in (body, body.replace("2,", '"2",')))
+        np.testing.assert_equal(quick, quoted)
+
+
 def test_large_integers_stay_exact(read):
     assert read(f"a\n{2**53 + 1}\n") == {"a": [2**53 + 1]}
 
