@@ -3,6 +3,7 @@
 Branch and bound is the default, and takes any problem. Two shapes have something better:
 
 - Long paths over few distinct intervals go to SAT, if the goal turns all their weights into clauses.
+  Where paths far outnumber the gates, branching first gets as long as listing them would take.
 - With few variables, enumeration takes a time that is known beforehand. Branching gets that long
   first, so the two together take about twice as long as the better one at worst.
 
@@ -25,9 +26,10 @@ from exactshap.solvers.protocol import Finding, Goal, Maximum, Solver
 
 _LONG = 14  # factors on a path
 _FEW_FACTORS = 32
+_MANY_STEPS, _STEP = 100, 1e-5  # steps that list paths: many for each edge, and the seconds that one takes
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _PATIENCE = 1.0  # branching's share of the time that enumeration would take
-_VERTEX, _PRODUCT = 4e-9, 2.5e-8  # enumeration's seconds for each, on a typical machine
+_VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical machine
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
@@ -51,6 +53,10 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
 def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: Deadline) -> Solver | None:
     """The method to go on with, perhaps after a try at branching, or None for more branching."""
     if _has_long_alike_paths(objective):
+        if (steps := count_steps(objective.gates)) > _MANY_STEPS * len(objective.gates.left):
+            search.run(deadline, _STEP * steps)
+            if search.finished:
+                return None
         from exactshap.solvers import sat  # python-sat takes a while to import
 
         with suppress(LimitError, Expired):
@@ -66,10 +72,9 @@ def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: De
 
 
 def _enumeration_seconds(objective: Integral) -> float:
-    """A large expansion is made in parts, which repeat some work. Each block of vertices reads every term."""
+    """The expansion, and then the vertices, each block of which reads every term."""
     products, vertices = Expansion(objective).products, 2.0 ** len(objective.support)
-    repeats = max(products / max(vertices, 2**18), 1) ** 0.5
-    return _PRODUCT * products * repeats + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
+    return _PRODUCT * products + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
 
 
 def _has_long_alike_paths(objective: Integral) -> bool:

@@ -101,6 +101,14 @@ def test_auto_goes_on_branching_when_an_encoding_is_refused(monkeypatch):
     assert instance.solve().answer is False
 
 
+def test_auto_does_not_list_the_paths_of_a_circuit_that_branching_solves_at_once(monkeypatch):
+    model = es.from_formula(" & ".join(f"(~x{k} | x{(k + 1) // 3})" for k in range(2, 36)))
+    entity, box = {name: name == "x1" for name in model.features}, dict.fromkeys(model.features, (0, 0.1))
+    assert auto._has_long_alike_paths(objective(model, entity, es.Box(box), "x2"))
+    monkeypatch.delattr(sat, "leaves_only_clauses")
+    assert es.shap_intervals(model, entity, es.Box(box), features=["x2"]).tight
+
+
 def test_auto_enumerates_a_small_dense_problem(monkeypatch):
     function, calls, maximize = objective(*dense(9), "x1"), [], enumeration.maximize
     monkeypatch.setattr(auto, "_PATIENCE", 0)
