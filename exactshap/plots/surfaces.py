@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exactshap.distributions import Box, Product
+from exactshap.deadline import Deadline
+from exactshap.distributions import Box, Drift, Product
 from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
 from exactshap.explain import shap_values
 from exactshap.models.load import load
+from exactshap.objective.enclosure import enclose
 from exactshap.plots import canvas
 from exactshap.rows import Table, position
+from exactshap.scores.family import segment_family
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,14 +45,24 @@ def surface(
         raise ExactShapError(f"this plot takes one entity, not {row.length:,} rows")
     centre, ends = _centre(circuit.features, region)
 
-    def score(moved: Mapping[str, Any], exact: bool = False) -> Any:
-        product = Product.of(centre | {name: Marginal.bernoulli(Fraction(p)) for name, p in moved.items()})
-        return shap_values(circuit, row.row(0), product, exact=exact).values[target]
+    def moved(to: Mapping[str, int]) -> Product:
+        return Product.of(centre | {name: Marginal.bernoulli(Fraction(p)) for name, p in to.items()})
 
-    a, b = _pair(over, circuit.features, ends) if over is not None else _most_moving(score, ends)
+    def score(to: Mapping[str, int]) -> Any:
+        return shap_values(circuit, row.row(0), moved(to), exact=True).values[target]
+
+    def slopes() -> dict[str, float]:
+        """The size of the score's slope in each probability at the centre, from one pass."""
+        cube = Drift(moved(dict.fromkeys(ends, 0)), moved(dict.fromkeys(ends, 1)))
+        objective = segment_family(circuit, row.row(0), cube).objective({target: 1})
+        middle = np.array([float(sum(ends.get(name, ())) / 2) for name in circuit.features])
+        sizes = abs(enclose(objective, Deadline(), middle).slopes).min(axis=1)
+        return dict(zip(circuit.features, sizes.tolist(), strict=True))
+
+    a, b = _pair(over, circuit.features, ends) if over is not None else _most_moving(slopes(), ends)
     # The score is linear in each probability, so four corners give it all. They are exact so that a score
     # that is always 0 shows no rounding noise.
-    corners = canvas.floats([[score({a: p, b: q}, exact=True) for p in (0, 1)] for q in (0, 1)])
+    corners = canvas.floats([[score({a: p, b: q}) for p in (0, 1)] for q in (0, 1)])
     grid = np.linspace(0, 1, 101)
     weights = np.column_stack([1 - grid, grid])
     scores, reach = weights @ corners @ weights.T, 1.3 * abs(corners).max() or 1
@@ -103,11 +116,10 @@ def _pair(over: Any, features: Sequence[str], ends: Ends) -> tuple[str, str]:
     return a, b
 
 
-def _most_moving(score: Callable[[Mapping[str, Any]], float], ends: Ends) -> tuple[str, str]:
+def _most_moving(slope: Mapping[str, float], ends: Ends) -> tuple[str, str]:
     """By the change across their own intervals, and then by the slope."""
     if len(ends) < 2:
         raise ExactShapError(f"this plot needs two binary features, but the model has {len(ends)}")
-    slope = {name: abs(score({name: 1}) - score({name: 0})) for name in ends}
     ranked = sorted(ends, key=lambda name: (slope[name] * (ends[name][0] - ends[name][1]), -slope[name]))
     a, b = (name for name in ends if name in ranked[:2])
     return a, b
