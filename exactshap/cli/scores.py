@@ -56,14 +56,16 @@ def polynomial(
         raise ExactShapError(
             "a polynomial holds for all distributions: a region and --over only go with --plot"
         )
+    from exactshap.scores.printing import Text  # sympy takes a while to import
+
     values = dict(_states(text, inputs.model) for text in states)
     score = es.shap_polynomial(inputs.model, inputs.one_entity(), feature, states=values or None)
     score = es.factored(score) if factored else score
     if as_json:
-        fields = {"feature": feature, "polynomial": str(score), "latex": es.to_latex(score)}
+        fields = {"feature": feature, "polynomial": Text().doprint(score), "latex": es.to_latex(score)}
         click.echo(json.dumps(fields, ensure_ascii=False))
     else:
-        click.echo(es.to_latex(score) if latex else str(score))
+        click.echo(es.to_latex(score) if latex else Text().doprint(score))
     if plot is not None:
         region = (
             inputs.region() if boxed else inputs.distribution() if inputs.product or inputs.data else None
