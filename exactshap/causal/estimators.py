@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -44,17 +45,17 @@ def read_estimator(model: Any, features: Sequence[str], output: int | None) -> P
         columns = inputs_of(unnamed(model.n_features_in_), features)
     else:
         columns = list(range(len(features)))
-    method, chosen = _output(model, names, len(features), columns, output)
-    call = partial(_call, method, names, columns, chosen)
+    method, width, chosen = _output(model, names, len(columns), output)
+    black_box = Function(partial(_call, method, names, width, chosen), columns, chosen.name, takes_words=True)
     terms = _linear_terms(model, names, columns, chosen)
     if terms is not None:
         # A link function or a kernel shows on points of widely different sizes.
         probes = np.random.default_rng(0).normal(size=(12, len(features))) * np.logspace(-3, 8, 12)[:, None]
         size = Polynomial({monomial: abs(c) for monomial, c in terms.items()}).predict(abs(probes))
         with np.errstate(all="ignore"):
-            if (abs(Polynomial(terms).predict(probes) - call(probes)) <= 1e-6 * size).all():
+            if (abs(Polynomial(terms).predict(probes) - black_box.predict(probes)) <= 1e-6 * size).all():
                 return Polynomial({monomial: Fraction(c) for monomial, c in terms.items()}, chosen.name)
-    return Function(call, chosen.name)
+    return black_box
 
 
 def _library(owner: Any) -> str:
@@ -67,12 +68,13 @@ def _predicts_as_library(model: Any) -> bool:
     return all(method is None or _library(method) in _LIBRARIES for method in methods)
 
 
-def _output(model: Any, names: Any, size: int, columns: list[int], output: int | None) -> tuple[Any, Output]:
-    """The method to call and its column: a regressor's prediction, or a class's probability or margin."""
+def _output(model: Any, names: Any, size: int, output: int | None) -> tuple[Any, int, Output]:
+    """The method to call, its width, and the column of the prediction, the probability or the margin."""
     if not hasattr(model, "classes_"):
-        with np.errstate(all="ignore"):
-            targets = np.size(model.predict(_framed(np.ones((2, size))[:, columns], names))) // 2
-        return model.predict, of_targets("prediction", targets, output)
+        targets = 1  # if it takes only categories, `_call` checks this
+        with np.errstate(all="ignore"), suppress(ValueError, TypeError):
+            targets = np.size(model.predict(_framed(np.ones((2, size)), names))) // 2
+        return model.predict, targets, of_targets("prediction", targets, output)
     classes = list(model.classes_)
     if any(np.ndim(label) for label in classes):
         raise ExactShapError(
@@ -80,9 +82,10 @@ def _output(model: Any, names: Any, size: int, columns: list[int], output: int |
         )
     if hasattr(model, "predict_proba"):
         options = [Output(f"probability of class {brief(label)}", k) for k, label in enumerate(classes)]
-        return model.predict_proba, choose(options, output, two_classes=len(classes) == 2)
+        return model.predict_proba, len(classes), choose(options, output, two_classes=len(classes) == 2)
     if hasattr(model, "decision_function") and getattr(model, "decision_function_shape", None) != "ovo":
-        return model.decision_function, of_margins(classes, 1 if len(classes) == 2 else len(classes), output)
+        margins = 1 if len(classes) == 2 else len(classes)
+        return model.decision_function, margins, of_margins(classes, margins, output)
     raise ExactShapError("this classifier has no score for each class: pass a function that gives one")
 
 
@@ -91,11 +94,19 @@ def _framed(points: np.ndarray, names: Any) -> Any:
         return points
     import pandas as pd
 
-    return pd.DataFrame(points, columns=names, copy=False)
+    return pd.DataFrame(points, columns=names, copy=False).infer_objects()
 
 
-def _call(method: Any, names: Any, columns: list[int], chosen: Output, points: np.ndarray) -> np.ndarray:
-    outputs = np.asarray(method(_framed(points[:, columns], names))).reshape(len(points), -1)
+def _call(method: Any, names: Any, width: int, chosen: Output, points: np.ndarray) -> np.ndarray:
+    try:
+        outputs = np.asarray(method(_framed(points, names))).reshape(len(points), -1)
+    except (ValueError, TypeError) as error:
+        raise ExactShapError(
+            f"the model must take every value that the causal model gives its features, but it says"
+            f" {brief(str(error), 150)}: pass a function that handles them"
+        ) from error
+    if outputs.shape[1] != width:
+        raise ExactShapError(f"the model has {outputs.shape[1]} outputs: pass a function that gives one")
     return chosen.sign * outputs[:, chosen.column]
 
 

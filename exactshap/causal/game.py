@@ -38,7 +38,7 @@ class Options:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        if self.conditioning not in CONDITIONINGS:
+        if not isinstance(self.conditioning, str) or self.conditioning not in CONDITIONINGS:
             raise ExactShapError(
                 f"conditioning must be one of {listing(CONDITIONINGS)}, not {brief(self.conditioning)}"
             )

@@ -15,19 +15,33 @@ from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rows import Table, distinct
 
 
-def read_names(names: Any, what: str) -> list[str]:
-    """A collection of names, or a single one."""
+def as_list(given: Any) -> list[Any] | None:
+    """The items of a collection that has an order."""
+    ordered = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | set | frozenset)
+    return list(given) if ordered and getattr(given, "ndim", None) != 0 else None
+
+
+def read_rng(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise ExactShapError(f"rng must be a seed of 0 or more, or a Generator, not {brief(rng)}") from error
+
+
+def read_names(names: Any, what: str, ordered: bool = True) -> list[str]:
+    """A list of names, or a single one. A set will do if their order does not matter."""
     if isinstance(names, str):
         return [names]
-    if not isinstance(names, Iterable):
+    if not ordered and isinstance(names, set | frozenset):
+        return sorted(map(str, names))
+    if (listed := as_list(names)) is None:
         raise ExactShapError(f"{what} must be a list of feature names, not {brief(names)}")
-    return [str(name) for name in names]
+    return [str(name) for name in listed]
 
 
 def read_features(names: Any) -> tuple[str, ...]:
-    if isinstance(names, set | frozenset):
-        raise ExactShapError("features must be a list of names: a set has no order")
-    features = distinct(read_names(names, "features"), "the causal model")
+    listed = list(names) if isinstance(names, Mapping) else names  # such as a networkx graph's nodes
+    features = distinct(read_names(listed, "features"), "the causal model")
     if not features:
         raise ExactShapError("the causal model has no features: list them in `features`")
     return features
@@ -40,7 +54,9 @@ def read_order(names: Sequence[str], features: Sequence[str]) -> list[int]:
         raise ExactShapError(f"the order lists {listing(twice)} more than once: give each feature one place")
     positions = columns_of(names, features, "the order")
     if missing := [name for name in features if name not in counts]:
-        raise ExactShapError(f"the order lacks {listing(missing)}: give each feature one place")
+        raise ExactShapError(
+            f"the order lacks {listing(missing)} among [{listing(names)}]: give each feature one place"
+        )
     return positions
 
 
@@ -55,10 +71,10 @@ def read_vector(given: Any, features: Sequence[str], what: str, default: int | N
         columns = columns_of([str(name) for name in given], features, f"a {what}")
         for j, value in zip(columns, given.values(), strict=True):
             cells[j] = value
-    elif isinstance(given, str) or not np.iterable(given):
-        cells = [given] * len(features)
+    elif (listed := as_list(given)) is not None:
+        cells = listed
     else:
-        cells = list(given)
+        cells = list(given) if getattr(given, "is_Matrix", False) else [given] * len(features)
     if len(cells) != len(features):
         raise ExactShapError(f"there are {len(cells)} {what}s for the {len(features)} features")
     numbers = [
@@ -165,4 +181,8 @@ def read_data(rows: Any, features: Sequence[str]) -> tuple[np.ndarray, np.ndarra
     if matrix is None or len(matrix) < 2:
         raise ExactShapError("a fit needs at least two rows of numbers")
     means = np.where((matrix == matrix[0]).all(axis=0), matrix[0], matrix.mean(axis=0))
-    return means, matrix - means
+    centred = matrix - means
+    reach = abs(centred).max(axis=0)
+    if extreme := [name for name, r in zip(features, reach, strict=True) if r and not 1e-140 < r < 1e140]:
+        raise ExactShapError(f"the variance of {listing(extreme)} is past the range of floats: rescale it")
+    return means, centred

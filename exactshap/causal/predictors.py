@@ -103,11 +103,22 @@ class Function:
     """A black box that maps a 2-D array to a number for each row."""
 
     call: Callable[[np.ndarray], Any]
+    columns: list[int]
+    """The features that it takes, in its own order."""
     output: str = "value"
+    takes_words: bool = False
+    """Whether it may be given a network's states that are not numbers."""
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        returned = self.call(np.array(points, order="C"))  # a copy, which the function may overwrite
-        outputs = np.asarray(returned)
+        return self.apply(np.ascontiguousarray(points[:, self.columns]))  # a copy, which it may overwrite
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        """The outputs at points that hold only its own columns."""
+        returned = self.call(points)
+        try:
+            outputs = np.asarray(returned)
+        except ValueError:  # ragged
+            outputs = np.asarray(None)
         if outputs.dtype.kind not in "biuf" or outputs.shape not in ((len(points),), (len(points), 1)):
             got = f"shape {outputs.shape} and type {outputs.dtype}" if outputs.ndim else brief(returned)
             raise ExactShapError(
@@ -123,6 +134,8 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
     """Read coefficients, a sympy expression, an estimator, a function, or anything that `load` takes."""
     from exactshap.models.load import load
 
+    if isinstance(model, type):
+        raise ExactShapError(f"{model.__name__} is a class: pass a fitted model")
     if getattr(model, "is_Poly", False):
         model = model.as_expr()
     elif hasattr(model, "iloc") and model.ndim == 1:
@@ -140,7 +153,9 @@ def read_model(model: Any, features: Sequence[str], output: int | None = None) -
         columns = columns_of([str(name) for name in model], features)
         numbers = [read_number(value, f"the coefficient of {brief(name)}") for name, value in model.items()]
         return Polynomial({(j,): number for j, number in zip(columns, numbers, strict=True)})
-    return _from_formula(model, features) if is_formula(model) else Function(model)
+    return (
+        _from_formula(model, features) if is_formula(model) else Function(model, list(range(len(features))))
+    )
 
 
 def by_name(series: Any, what: str) -> dict[str, Any]:
@@ -194,8 +209,11 @@ def _from_formula(formula: Any, features: Sequence[str]) -> Predictor:
         columns_of(sorted({str(symbol) for symbol in formula.free_symbols}), features)
         if undefined := formula.atoms(sympy.core.function.AppliedUndef):
             raise ExactShapError(f"the model calls {listing(undefined)}, which has no definition")
-        function = sympy.lambdify(inputs, formula, ["scipy", "numpy"], dummify=True)
-        return Function(lambda points: function(*points[:, columns].T))
+        try:
+            function = sympy.lambdify(inputs, formula, ["scipy", "numpy"], dummify=True)
+        except NotImplementedError as error:
+            raise ExactShapError(f"sympy cannot evaluate {brief(formula)}: pass a function") from error
+        return Function(lambda points: function(*points.T), columns)
     if _degree(formula, set(inputs)) > MAX_DEGREE:
         raise LimitError(f"the polynomial's degree is past the limit of {MAX_DEGREE}: pass it as a function")
     column = dict(zip(inputs, columns, strict=True))

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactshap.causal.numbers import is_formula
+from exactshap.errors import ExactShapError
 from exactshap.report import Report, shown
 from exactshap.scores.explanation import Explanation
 
@@ -68,12 +70,21 @@ class CausalExplanation(Explanation):
             f" from the base value {shown(self.base_value)}{_sampled(self.samples)}"
         )
 
+    def to_shap(self) -> Any:
+        if is_formula(self.base_value):
+            raise ExactShapError(
+                "shap's plots need numbers, but these values are formulas: leave out the symbols"
+            )
+        return super().to_shap()
+
     def with_parts(self) -> CausalExplanation:
         """The same result, whose table and JSON hold the direct and indirect parts."""
         return replace(self, split=partial(Parts, *self.parts), shows_parts=True)
 
     def row(self, k: int) -> CausalExplanation:
         """The result for one of many rows."""
+        if self.values.ndim == 1:
+            raise ExactShapError("this result is for one entity, so it has no rows")
         columns = self.columns and [column[k, None] for column in self.columns]
         split = partial(self._row_parts, k)
         return replace(self, values=self.values[k], stderr=self.stderr[k], columns=columns, split=split)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactshap.causal.game import CausalModel, Game, Options
-from exactshap.causal.inputs import read_names, read_order
+from exactshap.causal.inputs import as_list, read_names, read_order
 from exactshap.causal.loading import as_causal_model
 from exactshap.causal.orders import Steps
 from exactshap.causal.predictors import Function, Polynomial, columns_of, read_model
@@ -18,7 +18,10 @@ from exactshap.errors import ExactShapError, LimitError, brief, listing
 from exactshap.files import PathLike
 from exactshap.rationals import as_fraction
 
+_quietly = np.errstate(over="ignore", invalid="ignore")  # what is not finite ends in an error
 
+
+@_quietly
 def shap_values(
     model: Any,
     rows: Any,
@@ -54,10 +57,13 @@ def shap_values(
             raise
         if samples is None:
             raise LimitError(f"{error}: give `samples` for an estimate instead") from None
-    black_box = Function(game.predictor.predict, game.predictor.output)
+    black_box = Function(
+        game.predictor.predict, list(range(len(game.causes.features))), game.predictor.output
+    )
     return game.causes.game(black_box, rows, game.options).shapley(asymmetric)
 
 
+@_quietly
 def worth(
     model: Any,
     rows: Any,
@@ -73,10 +79,15 @@ def worth(
     """v(S): the model's mean output when the features in `coalition` take the entity's values."""
     game = _game(model, rows, scm, Options(conditioning, exact, samples, rng), output)
     members = np.zeros(len(game.causes.features), dtype=bool)
-    members[columns_of(read_names(coalition, "the coalition"), game.causes.features, "the coalition")] = True
+    members[
+        columns_of(
+            read_names(coalition, "the coalition", ordered=False), game.causes.features, "the coalition"
+        )
+    ] = True
     return game.worth(members)
 
 
+@_quietly
 def contributions(
     model: Any,
     rows: Any,
@@ -98,10 +109,9 @@ def contributions(
     """
     game = _game(model, rows, scm, Options(conditioning, exact, samples, rng, n_jobs), output)
     if isinstance(orders, Mapping) and weights is None:
-        weights = list(orders.values())
-    listed = list(orders) if isinstance(orders, Iterable) else []
-    if not listed:
-        raise ExactShapError(f"orders must hold at least one order of the features, not {brief(orders)}")
+        orders, weights = list(orders), list(orders.values())
+    if not (listed := as_list(orders)):
+        raise ExactShapError(f"orders must list at least one order of the features, not {brief(orders)}")
     if all(isinstance(order, str) for order in listed):
         listed = [listed]
     positions = [read_order(read_names(order, "an order"), game.causes.features) for order in listed]
@@ -117,7 +127,7 @@ def _game(model: Any, rows: Any, scm: Any, options: Options, output: int | None)
 def _read_weights(weights: Any, count: int) -> list[Fraction]:
     if weights is None:
         return [Fraction(1, count)] * count
-    exact = [as_fraction(w, "an order's weight") for w in weights] if isinstance(weights, Iterable) else []
+    exact = [as_fraction(w, "an order's weight") for w in as_list(weights) or []]
     if len(exact) != count:
         raise ExactShapError(f"give a weight for each of the {count} orders, not {brief(weights)}")
     total = sum(exact, Fraction(0))

@@ -122,7 +122,7 @@ class _Log:
         self._path, job = path, _fingerprint(click.get_current_context())
         self.done: dict[int, bool] = {}
         """Whether each saved row is settled."""
-        if not path.is_file() or not path.stat().st_size:
+        if _holds_nothing(path):
             write_text(path, json.dumps(FORMAT | {"job": job}) + "\n")
         with self._opened("r+b") as file:
             header = _parsed(file.readline(1000))
@@ -160,6 +160,12 @@ class _Log:
                 yield file
         except OSError as error:
             raise ExactShapError(f"cannot write {self._path}: {error.strerror}") from error
+
+
+def _holds_nothing(path: Path) -> bool:
+    """A run that failed before its first row leaves only a header, which must not bar the corrected run."""
+    start = read_bytes(path, 1000) if path.is_file() else b""
+    return not start or FORMAT.items() <= _parsed(start).items()
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

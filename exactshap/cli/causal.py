@@ -16,7 +16,7 @@ import numpy as np
 import exactshap as es
 from exactshap import causal as library
 from exactshap.causal.game import CONDITIONINGS
-from exactshap.causal.gaussian.scm import read_graph
+from exactshap.causal.gaussian.scm import ARROW, read_graph
 from exactshap.causal.inputs import read_names, read_order
 from exactshap.circuit import Builder, Categorical, Domain, Numeric
 from exactshap.cli import options, plotting, specs
@@ -24,10 +24,8 @@ from exactshap.cli.batch import Run
 from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
 from exactshap.errors import ExactShapError, brief
-from exactshap.files import read_bytes
+from exactshap.files import read_bytes, read_text
 from exactshap.rows import unnamed
-
-_ARROW = re.compile(r"-*>|→")
 
 
 @dataclass
@@ -62,8 +60,9 @@ class CausalInputs(Inputs):
         if not os.path.exists(self.source):
             given = specs.typed(self.source, "MODEL")
         elif re.match(rb'\W*\{\s*"', read_bytes(self.source, 64)):
-            given = specs.saved_document(self.source)
-            given = given if all(isinstance(cell, int | Decimal) for cell in given.values()) else None
+            cells = specs.saved_document(self.source).values()
+            if cells and all(isinstance(c, int | Decimal | str) and specs.is_number(str(c)) for c in cells):
+                given = specs.typed(read_text(self.source), "MODEL")  # which refuses a repeated name
         if given and isinstance(given, dict):
             self._refuse("a model given by its coefficients", "features", "output")
             return given
@@ -112,36 +111,44 @@ class CausalInputs(Inputs):
         return domain if isinstance(domain, Categorical) else Categorical((), unseen=True, missing=True)
 
     def _players(self) -> tuple[str, ...]:
-        """A network's features, or else the model's and then any others of the order or the DAG."""
+        """A network's features, or the model's if it reads them all, or else the order's or the DAG's."""
         if self.network is not None:
             return self.causes.features
         read = self.predictor.features if isinstance(self.predictor, es.Circuit) else tuple(self.predictor)
         listed = read_graph(self._edges)[0] if self.dag is not None else list(chain(*self._components))
         if read == unnamed(len(read)) and not set(read) & set(listed):
             raise ExactShapError(f"the model's {len(read)} inputs have no names: list them with --features")
-        names = tuple(dict.fromkeys([*read, *listed]))
+        names = tuple(dict.fromkeys(read if set(listed) <= set(read) else [*listed, *read]))
         if self.dag is None:
             read_order(listed, names)
         return unnamed(len(names)) if set(names) == set(unnamed(len(names))) else names
 
     @cached_property
     def _components(self) -> list[list[str]]:
-        text, _ = specs.text_of(str(self.order))
+        text = _uncommented(str(self.order))
         if re.match(r'\s*\[\s*[\["]', text):
             return [read_names(part, "a component of --order") for part in specs.typed(text, "--order")]
-        parts = re.split(rf"[;|\n]|\]\s*,?\s*\[|{_ARROW.pattern}", text)
+        parts = re.split(rf"[;|\n]|\]\s*,?\s*\[|{ARROW.pattern}", text)
         return [names for part in parts if (names := _names(part.strip("[] \r\t")))]
 
     @cached_property
     def _edges(self) -> list[tuple[str, str]]:
-        text, _ = specs.text_of(str(self.dag))
+        text = _uncommented(str(self.dag))
+        if text.lstrip().startswith("["):
+            return read_graph(specs.typed(text, "--dag"))[1]
         edges: list[tuple[str, str]] = []
         for path in _names(re.sub(r"[;\n]", ",", text)):
-            names = [name.strip() for name in _ARROW.split(path)]
+            names = [name.strip() for name in ARROW.split(path)]
             if len(names) < 2 or not all(names):
                 raise ExactShapError(f"--dag takes edges such as a>b,b>c, not {brief(path)}")
             edges += pairwise(names)
         return list(dict.fromkeys(edges))
+
+
+def _uncommented(spec: str) -> str:
+    """What an option says, or else its file without the lines that start with # and a space."""
+    text, is_file = specs.text_of(spec)
+    return re.sub(r"(?m)^\s*# .*", "", text) if is_file else text
 
 
 def _names(text: str) -> list[str]:

@@ -69,9 +69,9 @@ def _intervals(inputs: CausalInputs) -> dict[Any, Any]:
     if inputs.box is not None:
         return specs.probabilities(re.sub(r"P\([^()]*\)", _without_gaps, inputs.box), "--box")
     if inputs.radius is not None:
-        size, percent, _ = inputs.radius.partition("%")
-        radius = as_fraction(size, "the radius") / (100 if percent else 1)
-        return causal.around(inputs.causes, radius, relative=bool(percent))
+        percent = inputs.radius.endswith("%")
+        radius = as_fraction(inputs.radius.removesuffix("%"), "the radius") / (100 if percent else 1)
+        return causal.around(inputs.causes, radius, relative=percent)
     if inputs.data is None:
         raise ExactShapError("--confidence needs the table to fit: give it with --data")
     return causal.confidence_intervals(inputs.table(inputs.data), inputs.causes, inputs.confidence)

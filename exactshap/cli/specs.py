@@ -117,14 +117,14 @@ def _columns(above: list[list[str]], body: list[list[str]], what: str) -> list[i
 
 def _is_numeric(cell: str) -> bool:
     """Whether a table's cell is a number or an interval."""
-    return all(map(_is_number, _BETWEEN.split(cell.strip("()[] "))))
+    return all(map(is_number, _BETWEEN.split(cell.strip("()[] "))))
 
 
 def _ends(text: str) -> str | list[str]:
-    return text if _is_number(text) or len(ends := _BETWEEN.split(text.strip("()[] "))) == 1 else ends
+    return text if is_number(text) or len(ends := _BETWEEN.split(text.strip("()[] "))) == 1 else ends
 
 
-def _is_number(text: str) -> bool:
+def is_number(text: str) -> bool:
     with suppress(ExactShapError):
         as_fraction(text)
         return True
@@ -135,7 +135,7 @@ def cell(value: Any, name: str, domain: Domain) -> Any:
     """An entity's typed value, read as a table's cell would be: yes is 1, and ? is missing."""
     if isinstance(value, list | dict):
         raise ExactShapError(f"the entity needs one value for {name!r}, not {brief(value)}")
-    if not isinstance(value, str) or _is_number(value):
+    if not isinstance(value, str) or is_number(value):
         return float(value) if isinstance(value, Decimal) and Decimal(repr(float(value))) == value else value
     column = np.array([value], dtype=np.dtypes.StringDType())
     with suppress(ExactShapError):

@@ -11,7 +11,7 @@ from exactshap.cli import main
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(3) @ np.tri(3), columns=list("cab"))
 TREE = {"feature": "c", "threshold": 0.2, "low": 1, "high": 5}
-CHAIN = causal.ChainGraph.from_data(FRAME, ["a", ["b", "c"]], [False, True], features=list("cab"))
+CHAIN = causal.ChainGraph.from_data(FRAME, ["a", ["b", "c"]], [False, True], features=list("abc"))
 ORDER = ["--data", "data.csv", "--order", "a; b,c", "--confounded", "no,yes"]
 
 
@@ -20,7 +20,9 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FRAME.assign(target="text").to_csv("data.csv", index=False)
     (tmp_path / "tree.json").write_text(json.dumps(TREE))
-    (tmp_path / "linear.json").write_text('{"c": 2.0}')
+    (tmp_path / "linear.json").write_text('{"c": 2.0, "a": "0/3"}')
+    (tmp_path / "twice.json").write_text('{"c": 1, "c": 2}')
+    (tmp_path / "dag.txt").write_bytes(b"# causes first\r\na -> b\r\nb -> c\r\n")
     return lambda *arguments: CliRunner().invoke(main, ["causal", *arguments])
 
 
@@ -29,7 +31,7 @@ def run(tmp_path, monkeypatch):
 def test_a_linear_model(run, model, order):
     found = json.loads(run(model, *ORDER, "--order", order, "--row", "3", "--json").stdout)
     expected = causal.shap_values({"c": 2}, FRAME.iloc[3], CHAIN)
-    assert found["features"] == ["c", "a", "b"]
+    assert found["features"] == ["a", "b", "c"]
     np.testing.assert_allclose([found["values"], found["indirect"]], [expected.values, expected.indirect])
 
 
@@ -40,12 +42,12 @@ def test_a_tree_on_many_rows(run):
     np.testing.assert_allclose([found["stderr"], found["direct"]], [expected.stderr, expected.direct])
 
 
-def test_a_dag(run):
-    found = json.loads(
-        run("c=1", "--data", "data.csv", "--dag", "a>b>c", "-e", "b=0,a=1,c=2", "--json").stdout
-    )
-    scm = causal.LinearSCM.from_data(FRAME, [("a", "b"), ("b", "c")])
-    assert found["values"] == pytest.approx(causal.shap_values({"c": 1}, [2, 1, 0], scm).values)
+@pytest.mark.parametrize("dag", ["a>b>c", '[["a", "b"], ["b", "c"]]', "dag.txt"])
+@pytest.mark.parametrize("entity", ["b=0,a=1,c=2", "1,0,2"])
+def test_a_dag(run, dag, entity):
+    found = json.loads(run("c=1", "--data", "data.csv", "--dag", dag, "-e", entity, "--json").stdout)
+    scm = causal.LinearSCM.from_data(FRAME, [("a", "b"), ("b", "c")], list("abc"))
+    assert found["values"] == pytest.approx(causal.shap_values({"c": 1}, [1, 0, 2], scm).values)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,8 @@ def test_a_dag(run):
         (["c=1", *ORDER, "--dag", "a>c"], "does not go with"),
         (["c=1", "--data", "data.csv", "--dag", "a>c,c>a"], "cycle"),
         (["c=1", "--data", "data.csv", "--dag", "a,c"], "edges such as"),
+        (["twice.json", *ORDER], "'c'"),
+        (["c=1", "--data", "data.csv", "--dag", "a>c", "--radius", "1%0"], "radius must be"),
         (["c=x", *ORDER], "coefficient of 'c'"),
     ],
 )

@@ -8,7 +8,7 @@ import sympy
 from sklearn import linear_model as linear
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVR, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
@@ -137,3 +137,16 @@ def test_fitted_coefficients_keep_their_binary_values():
     fitted = linear.LinearRegression().fit(FRAME, Y)
     found = causal.shap_values(fitted, ROW, SCM, "marginal", exact=True)
     assert found["a"] == 3 * Fraction(fitted.coef_[1])
+
+
+def test_an_estimator_on_a_network_gets_only_its_own_columns_with_their_words():
+    nodes = {
+        "sky": {"states": ["grey", "blue"], "table": [0.25, 0.75]},
+        "wet": {"parents": ["sky"], "table": [0.8, 0.1]},
+    }
+    network = causal.BayesianNetwork(nodes | {f"n{k}": {"table": 0.5} for k in range(20)})
+    rows = network.sample(60, rng=0)
+    fitted = make_pipeline(OneHotEncoder(), linear.LinearRegression())
+    fitted.fit(rows[["wet", "sky"]], 2 * rows["wet"] + 4 * (rows["sky"] == "grey"))
+    found = causal.shap_values(fitted, {**rows.iloc[0], "sky": "grey", "wet": 1}, network)
+    assert found.values == pytest.approx([3 + 0.525, 0.925] + [0] * 20)

@@ -117,6 +117,11 @@ def test_the_command_saves_and_resumes(command, tmp_path, model):
     assert "other inputs" in command(model, "--save", "out.jsonl", "--seed", "1").stderr
 
 
+def test_a_failed_start_does_not_bar_the_corrected_run(command):
+    assert "names 'q'" in command("q=2", "--save", "out.jsonl").stderr
+    assert "11 new" in command("c=2", "--save", "out.jsonl").stdout
+
+
 def test_a_bad_row_is_named_and_earlier_blocks_are_kept(command, tmp_path):
     (tmp_path / "rows.csv").write_text("a,b,c\n" + "1,2,3\n" * 7 + "1,,3\n1,2,3\n")
     assert "row 7: the value of 'b' is missing" in command("c=2", "--save", "out.jsonl").stderr

@@ -185,3 +185,11 @@ def test_a_split_is_refused_once_the_model_has_changed():
 def test_a_float32_meets_a_typed_threshold_as_a_decimal():
     tree = es.from_tree({"feature": "a", "threshold": 0.1, "low": 0, "high": 1})
     assert causal.worth(tree, np.float32([0.1]), causal.LinearSCM({}, ["a"]), ["a"], samples=2).value == 0
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+def test_error_bars_scale_with_the_outputs(scale):
+    plain, scaled = (
+        causal.shap_values(lambda x, s=s: s * x[:, 2], ROW, SCM, samples=32, rng=0) for s in (1, scale)
+    )
+    assert (scaled.stderr == scale * plain.stderr).all()

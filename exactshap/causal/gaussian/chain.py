@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from exactshap.causal.gaussian.algebra import check_regular, regress
 from exactshap.causal.gaussian.equations import Equations
 from exactshap.causal.gaussian.model import GaussianModel
 from exactshap.causal.inputs import (
+    as_list,
     read_covariance,
     read_data,
     read_features,
@@ -90,9 +91,9 @@ class ChainGraph(GaussianModel):
 
 
 def _read_components(order: Any) -> tuple[tuple[str, ...], ...]:
-    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
+    if (parts := as_list(order)) is None:
         raise ExactShapError(f"order must be a list such as [['a'], ['b', 'c']], not {brief(order)}")
-    components = tuple(tuple(read_names(part, "a component of the order")) for part in order)
+    components = tuple(tuple(read_names(part, "a component of the order", ordered=False)) for part in parts)
     if not all(components):
         raise ExactShapError("a component of the order is empty: remove it")
     return components
@@ -106,8 +107,8 @@ def _read_confounded(confounded: Any, order: Sequence[Sequence[str]]) -> tuple[b
                 " or interact mutually (False), with an entry for each component"
             )
         confounded = False
-    flags = list(confounded) if np.iterable(confounded) else [confounded] * len(order)
-    if len(flags) != len(order) or not all(flag in (True, False) for flag in flags):
+    flags = as_list(confounded) or [confounded] * len(order)
+    if len(flags) != len(order) or not all(np.isscalar(flag) and flag in (True, False) for flag in flags):
         raise ExactShapError(
             f"confounded must be True or False for each of {len(order)} components, not {brief(confounded)}"
         )

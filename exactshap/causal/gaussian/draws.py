@@ -3,21 +3,10 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from exactshap.errors import ExactShapError, brief
-
 REPLICATES = 16
-
-
-def read_seed(rng: Any) -> int:
-    """One seed for a whole call, so that a row's result does not depend on the other rows."""
-    try:
-        return int(np.random.default_rng(rng).integers(1 << 63))
-    except (TypeError, ValueError) as error:
-        raise ExactShapError(f"rng must be a seed of 0 or more, or a Generator, not {brief(rng)}") from error
 
 
 def normal_points(rng: np.random.Generator, replicates: int, count: int, dimensions: int) -> np.ndarray:
@@ -70,7 +59,8 @@ def estimate(replicates: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, n
 
     count = replicates.shape[-1]
     widening = stdtrit(count - 1, 0.975) / ndtri(0.975)
-    mean, spread = replicates.mean(axis=-1), replicates.std(axis=-1, ddof=1)
+    unit = abs(outputs).max() or 1.0  # so that no square leaves the floats' range
+    mean, spread = replicates.mean(axis=-1), (replicates / unit).std(axis=-1, ddof=1) * unit
     rounding = 1e-14 * np.maximum(abs(outputs).max(), abs(mean))
     tied = (spread <= rounding) & (abs(mean) > rounding)
     return mean, np.where(tied, np.ptp(outputs) / outputs.size, spread / np.sqrt(count)) * widening

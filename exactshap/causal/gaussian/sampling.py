@@ -17,8 +17,9 @@ from numba import njit
 from exactshap.causal.extensions import random_orders
 from exactshap.causal.game import slices
 from exactshap.causal.gaussian.algebra import gains
-from exactshap.causal.gaussian.draws import REPLICATES, estimate, normal_points, read_seed, square_root
+from exactshap.causal.gaussian.draws import REPLICATES, estimate, normal_points, square_root
 from exactshap.causal.gaussian.model import GaussianGame
+from exactshap.causal.inputs import read_rng
 from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.results import CausalExplanation, Parts, Worth
 from exactshap.deadline import Progress
@@ -41,7 +42,7 @@ class SampledGame(GaussianGame):
     response: np.ndarray
 
     def __post_init__(self) -> None:
-        self._seed = read_seed(self.options.rng)
+        self._seed = int(read_rng(self.options.rng).integers(1 << 63))  # one for all rows and workers
         self._progress = Progress(shown=False)
         self._samples = int(self.options.samples or DEFAULT_SAMPLES)
         if self._samples * len(self.mean) > MOST_DRAWN:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -21,6 +22,8 @@ from exactshap.report import plain
 from exactshap.rows import Table, distinct
 
 Edge = tuple[str, str]
+ARROW = re.compile("-*>|→")
+"""Between a cause and its effect, in text."""
 
 
 class LinearSCM(GaussianModel):

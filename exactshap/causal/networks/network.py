@@ -13,7 +13,7 @@ import numpy as np
 
 from exactshap.causal.game import CausalModel, Game, Options
 from exactshap.causal.gaussian.scm import read_graph
-from exactshap.causal.inputs import read_features, read_names
+from exactshap.causal.inputs import read_features, read_names, read_rng
 from exactshap.causal.networks.tables import States, condition, distinct_values, read_table, table_shape
 from exactshap.causal.numbers import nearest_floats
 from exactshap.causal.orders import Precedence
@@ -133,11 +133,11 @@ class BayesianNetwork(CausalModel):
     def entry(self, name: str, state: Any, given: Mapping[str, Any]) -> tuple[int, ...]:
         """Where an entry stands in its node's table."""
         position(name, self.features)
-        if set(given) != set(self.parents[name]):
+        if not isinstance(given, Mapping) or set(given) != set(self.parents[name]):
             wanted = (
                 f"a state for each of {listing(self.parents[name])}" if self.parents[name] else "no condition"
             )
-            raise ExactShapError(f"an entry of {name!r} takes {wanted}, not {brief(dict(given))}")
+            raise ExactShapError(f"an entry of {name!r} takes {wanted}, not {brief(given)}")
         row = (states.place(given[states.name]) for states in self.parent_states(name))
         return (*row, self.states[name].place(state))
 
@@ -158,10 +158,14 @@ class BayesianNetwork(CausalModel):
         maps a state to its number, such as {"no": 0, "yes": 1}, or a node to such a mapping. An entity may
         still name a state by its word.
         """
+        if codes is not None and not isinstance(codes, Mapping):
+            raise ExactShapError(
+                f"codes map states to numbers, as in {{'no': 0, 'yes': 1}}, not {brief(codes)}"
+            )
         other = copy.copy(self)
         other.states = {}
         for name, states in self.states.items():
-            if all(isinstance(as_label(state), Fraction) for state in states) and name not in (codes or {}):
+            if states.numeric and name not in (codes or {}):
                 numbers = list(states)
             elif codes is None:
                 numbers = list(range(len(states)))
@@ -179,7 +183,7 @@ class BayesianNetwork(CausalModel):
 
         if not isinstance(size, Integral) or size < 0:
             raise ExactShapError(f"the size of a sample is a whole number, 0 or more, not {brief(size)}")
-        generator, places = np.random.default_rng(rng), {}
+        generator, places = read_rng(rng), {}
         for j in np.argsort(self.precedence.level, kind="stable"):
             name = self.features[j]
             if (table := nearest_floats(self.tables[name])) is None:
@@ -188,10 +192,10 @@ class BayesianNetwork(CausalModel):
             places[name] = (generator.random((size, 1)) * below[..., -1:] >= below[..., :-1]).sum(axis=1)
 
         def column(states: States) -> Any:
-            labels = [as_label(state) for state in states]
-            if not all(isinstance(label, Fraction) for label in labels):
+            if not states.numeric:
                 return pd.Categorical.from_codes(places[states.name], list(states))
-            return np.array([int(n) if n.denominator == 1 else float(n) for n in labels])[places[states.name]]
+            numbers = [int(n) if n.denominator == 1 else float(n) for n in states.numbers()]
+            return np.array(numbers)[places[states.name]]
 
         return pd.DataFrame({name: column(states) for name, states in self.states.items()})
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from exactshap.causal.inputs import as_list
 from exactshap.causal.numbers import is_formula, read_number
 from exactshap.circuit.domains import as_label
 from exactshap.errors import ExactShapError, LimitError, brief, listing
@@ -59,21 +60,19 @@ class States(tuple[Any, ...]):
         values, which = distinct_values(column)
         return np.array([self.place(value) for value in values], dtype=np.int64)[which]
 
+    @property
+    def numeric(self) -> bool:
+        """Whether every state is a number or spells one."""
+        return all(isinstance(as_label(state), Fraction) for state in self)
+
     def numbers(self) -> list[Fraction]:
         """The states as numbers, for a model that computes with them."""
-        labels = [as_label(state) for state in self]
-        if not all(isinstance(label, Fraction) for label in labels):
+        if not self.numeric:
             raise ExactShapError(
                 f"the model reads {self.name!r} as a number, but its states are {listing(self)}:"
                 " number them with the network's coded(), or with --codes"
             )
-        return labels
-
-
-def as_list(given: Any) -> list[Any] | None:
-    """The items of a collection that has an order."""
-    ordered = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set)
-    return list(given) if ordered and getattr(given, "ndim", None) != 0 else None
+        return [as_label(state) for state in self]
 
 
 def distinct_values(column: np.ndarray) -> tuple[list[Any], np.ndarray]:

@@ -162,13 +162,16 @@ def _monomials(polynomial: Polynomial, states: list[States], events: Events) -> 
 
 
 def _outputs(function: Function, states: list[States], events: Events) -> dict[int, Any]:
-    if math.prod(events.sizes) > MAX_TABULATED:
+    read = [states[j] for j in function.columns]
+    if math.prod(map(len, read)) > MAX_TABULATED:
         raise LimitError(
-            f"this model must be called at each combination of states, and the network has more than"
+            f"this model must be called at each combination of its inputs' states, and there are more than"
             f" {MAX_TABULATED:,}: use a tree, an ensemble, a circuit or a polynomial"
         )
-    outputs = function.predict(np.array(list(product(*(own.numbers() for own in states))), dtype=np.float64))
-    choices = product(*([events.only(j, k) for k in range(size)] for j, size in enumerate(events.sizes)))
+    words = [function.takes_words and not own.numeric for own in read]
+    values = (own if worded else map(float, own.numbers()) for own, worded in zip(read, words, strict=True))
+    outputs = function.apply(np.array(list(product(*values)), dtype=object if any(words) else np.float64))
+    choices = product(*([events.only(j, k) for k in range(events.sizes[j])] for j in function.columns))
     return {
         sum(choice): as_fraction(output, "the model's output")
         for choice, output in zip(choices, outputs.tolist(), strict=True)

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from exactshap.causal.gaussian.scm import Edge, LinearSCM
-from exactshap.causal.inputs import read_data
+from exactshap.causal.gaussian.scm import ARROW, Edge, LinearSCM
+from exactshap.causal.inputs import as_list, read_data
 from exactshap.causal.loading import as_causal_model
 from exactshap.causal.networks.network import BayesianNetwork, tally
-from exactshap.causal.networks.tables import as_list, condition
+from exactshap.causal.networks.tables import condition
 from exactshap.causal.numbers import is_formula
 from exactshap.distributions.segments import binomial_interval, miss_probability
 from exactshap.errors import ExactShapError, brief, listing
@@ -120,7 +120,7 @@ def edge_intervals(intervals: Any, scm: LinearSCM) -> dict[Edge, Ends]:
     """From keys that are (cause, effect) or "cause -> effect"."""
 
     def read(key: Any, given: Any) -> tuple[Edge, Ends]:
-        names = [name.strip() for name in re.split("-*>|→", key)] if isinstance(key, str) else key
+        names = [name.strip() for name in ARROW.split(key)] if isinstance(key, str) else key
         if not isinstance(names, list | tuple) or len(names) != 2:
             raise ExactShapError(f"an edge is (cause, effect) or 'cause -> effect', not {brief(key)}")
         if (edge := (str(names[0]), str(names[1]))) not in scm.edges:

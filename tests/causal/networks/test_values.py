@@ -253,7 +253,7 @@ def test_a_circuit_with_too_many_terms_is_refused(monkeypatch):
     monkeypatch.setattr(terms, "MAX_TERMS", 1000)
     with pytest.raises(LimitError, match="more than 1,000 terms"):
         causal.shap_values(es.from_formula(" ^ ".join(f"n{j}" for j in range(30))), [1] * 30, chain(30))
-    with pytest.raises(LimitError, match="each combination of states"):
+    with pytest.raises(LimitError, match="each combination of its inputs"):
         causal.shap_values(lambda x: x.max(axis=1), [1] * 30, chain(30))
 
 
