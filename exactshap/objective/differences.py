@@ -7,21 +7,36 @@ their signs. Pushing the subtraction down through both diagrams cancels what the
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 import numpy as np
 
 from exactshap.gates.grid import Grid
 from exactshap.gates.layout import Gates
+from exactshap.objective.coefficients import (
+    MINUS,
+    ONE,
+    Coefficient,
+    Corners,
+    at_end,
+    collected,
+    plus,
+    times,
+    variables,
+)
 from exactshap.objective.integral import Integral
 from exactshap.rationals import Rationals
 
 MAX_EDGES = 20_000
-_GROWTH = 6  # the most differences for each of the integral's own gates
+_GROWTH = 6  # the most differences for each of the integral's own slots
+_MOST_TERMS = 8
 
 _Edges = list[tuple[int, int]]
+_Sum = tuple[tuple[int, Coefficient], ...]  # slots in order, each times a coefficient free of its variables
 
 
 def is_diagram(integral: Integral) -> bool:
@@ -43,10 +58,10 @@ class Differences:
         self._integral, numbers = integral, cache(integral.grid.numbers.__getitem__)
         self._edges: list[_Edges] = [[]]
         self._scope = [0]  # the bits of the variables, and of the other decisions, at or below each slot
-        self._inputs: dict[int, tuple[int, tuple[Fraction | int, ...]]] = {}  # a variable, and four corners
+        self._inputs: dict[int, tuple[int, Corners]] = {}  # each with its variable
         self._partner: dict[int, int] = {}  # for an input p that is a probability, the input 1 − p
-        self._known: dict[tuple[int, int], int] = {}
-        self._one, self._minus = self._input(-1, (1,) * 4), self._input(-1, (-1,) * 4)
+        self._known: dict[_Sum, int] = {}
+        self._one, self._slot_of = self._input(-1, (1,) * 4), cache(self._emit)
 
         inputs, start, left, right = integral.gates
         given = zip(integral.variable.tolist(), integral.corners.reshape(-1, 4).tolist(), strict=True)
@@ -89,7 +104,7 @@ class Differences:
                 derivative[slot] = self._input(-1, (b - a, b - a, d - c, d - c))
         return self._integral_of(derivative[self._slots[-1]])
 
-    def _input(self, variable: int, corners: tuple[Fraction | int, ...]) -> int:
+    def _input(self, variable: int, corners: Corners) -> int:
         self._inputs[len(self._edges)] = variable, corners
         self._edges.append([])
         self._scope.append(1 << variable if variable >= 0 else 0)
@@ -128,32 +143,71 @@ class Differences:
         """A gate's edges, as one if they are s × A and −s × B. None if that takes too many differences."""
         if len(edges) != 2 or self._total(edges[0][0], edges[1][0]) != 0:
             return edges
-        known, wanted = self._known, (edges[0][1], edges[1][1])
+        known, wanted = self._known, _combined([(edges[0][1], ONE), (edges[1][1], MINUS)])
         stack = [wanted]
         while stack:
-            a, b = stack[-1]
-            if (a, b) in known:
+            if (here := stack[-1]) in known:
                 stack.pop()
             elif len(known) > _GROWTH * self._count:
                 return None
-            elif a == b or not b:
-                known[a, b] = 0 if a == b else a
-            elif not (cases := a and self._cases(a, b)):
-                known[a, b] = self._gate([(self._one, a), (self._minus, b)])
-            elif missing := [pair for pair in cases.values() if pair not in known]:
+            elif not (cases := len(here) > 1 and (self._cases(here) or self._absorbed(here))):
+                known[here] = self._gate([(self._slot_of(coefficient), slot) for slot, coefficient in here])
+            elif missing := [case for case in cases.values() if case not in known]:
                 stack += missing
             else:
-                known[a, b] = self._gate([(p, known[pair]) for p, pair in cases.items()])
+                known[here] = self._gate([(p, known[case]) for p, case in cases.items()])
         return [(edges[0][0], known[wanted])]
 
-    def _cases(self, a: int, b: int) -> dict[int, tuple[int, int]] | None:
-        """Inputs p and 1 − p, each with the two slots that stand for a and b in its case."""
-        for slot in (a, b):
+    def _cases(self, total: _Sum) -> dict[int, _Sum] | None:
+        """Inputs p and 1 − p, each with what the sum is in its case."""
+        for slot, _ in total:
             if self._edges[slot] and (p := self._edges[slot][0][0]) in self._partner:
-                of_a, of_b = self._branches(a, p), self._branches(b, p)
-                if of_a and of_b:
-                    return {p: (of_a[0], of_b[0]), self._partner[p]: (of_a[1], of_b[1])}
+                branches = [
+                    (ends, coefficient)
+                    for other, coefficient in total
+                    if not variables(coefficient) & self._scope[p] and (ends := self._branches(other, p))
+                ]
+                if len(branches) == len(total):
+                    sides = enumerate((p, self._partner[p]))
+                    return {q: _combined((ends[k], c) for ends, c in branches) for k, q in sides}
         return None
+
+    def _absorbed(self, total: _Sum) -> dict[int, _Sum] | None:
+        """The same sum, with the inputs of one gate moved into the coefficients, if those stay small.
+
+        Two players' scores differ only in those players' inputs. Once these are out of the way, what the
+        scores share lines up.
+        """
+        held = reduce(or_, (variables(coefficient) for _, coefficient in total))
+        tops = [self._scope[self._edges[slot][0][0]] for slot, _ in total if self._edges[slot]]
+        for slot, coefficient in total:
+            own = [(slot, self._one)] if slot in self._inputs and slot != self._one else self._edges[slot]
+            if not own or any(a not in self._inputs for a, _ in own) or len(own) + len(total) > _MOST_TERMS:
+                continue
+            p = own[0][0]
+            bit = self._scope[p]
+            can_wait = p in self._partner and p != slot and not bit & held and tops.count(bit) < 2
+            if not can_wait and (held | bit).bit_count() <= 2 and len(coefficient) <= 12:
+                rest = [term for term in total if term[0] != slot]
+                return {
+                    self._one: _combined(rest + [(b, times(coefficient, *self._inputs[a])) for a, b in own])
+                }
+        return None
+
+    def _emit(self, coefficient: Coefficient) -> int:
+        """A slot for a coefficient: decisions on its variables, and then Horner's rule in t."""
+        if bits := variables(coefficient):
+            ends = [self._input(bits.bit_length() - 1, corners) for corners in ((1, 0, 1, 0), (0, 1, 0, 1))]
+            rests = [at_end(coefficient, 1 << bits.bit_length() - 1, end) for end in (0, 1)]
+            return self._gate(list(zip(ends, map(self._slot_of, rests), strict=True)))
+        if coefficient in (ONE, frozenset()):
+            return self._one if coefficient else 0
+        constant = sum(number for _, power, number in coefficient if not power)
+        higher = frozenset((0, power - 1, number) for _, power, number in coefficient if power)
+        if not higher:
+            return self._input(-1, (constant,) * 4)
+        first = self._slot_of(collected([(0, 0, constant)]))
+        return self._gate([(self._one, first), (self._input(-1, (0, 0, 1, 1)), self._slot_of(higher))])
 
     def _branches(self, slot: int, p: int) -> tuple[int, int] | None:
         """Slots x and y, free of p's variable, for which the slot is p·x + (1 − p)·y."""
@@ -186,3 +240,10 @@ class Differences:
             corners=np.array(corners, dtype=np.int32).reshape(-1, 2, 2),
             grid=Grid(numbers, grid.denominator, grid.bits + 1),
         )
+
+
+def _combined(terms: Iterable[tuple[int, Coefficient]]) -> _Sum:
+    sums: dict[int, Coefficient] = {}
+    for slot, coefficient in terms:
+        sums[slot] = plus(sums[slot], coefficient) if slot in sums else coefficient
+    return tuple((slot, sums[slot]) for slot in sorted(sums) if slot and sums[slot])

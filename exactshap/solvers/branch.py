@@ -36,6 +36,7 @@ FRONTIER_BYTES = 200_000_000
 _SWEEP_COST = 12  # a sweep costs about this many of an expansion's products for each edge
 _FIRST_ALLOWANCE = 4  # sweeps' worth of expansion that is tried at once
 _REWRITE_COST = 6e-6  # seconds for each edge of a diagram whose differences are worked out
+_FEW_EDGES = 500  # for which that is worth trying in a tree too
 _TIE = 1e-9  # a bound within this share of the cut may exceed it only by rounding
 
 
@@ -147,7 +148,7 @@ class Search:
             sides[free[falls]], sides[free[rises]] = 0, 1
             if (rises | falls).any():
                 continue
-            if (better := self._subtract(integral, bounds)) is not None:
+            if (better := self._subtract(integral, sides, bounds)) is not None:
                 node.view = integral = better
             elif not self._break_ties(integral, sides, bounds):
                 break
@@ -168,17 +169,20 @@ class Search:
             pick = int(np.argmax(np.minimum(-low, high) + bounds.drops[free].max(axis=1)))
             return _children(node, integral, free[pick], high[pick] + low[pick] > 0, highs[pick])
 
-    def _subtract(self, integral: Integral, bounds: Enclosure) -> Integral | None:
-        """Once, at the root: the integral with its differences worked out, if that bounds it better."""
+    def _subtract(self, integral: Integral, sides: np.ndarray, bounds: Enclosure) -> Integral | None:
+        """Once, at the root: the objective with its differences worked out, if that bounds it better."""
         if self._is_subtracted:
             return None
         self._is_subtracted = True
-        if not is_diagram(integral) or Expansion(integral).products <= self._allowance:
+        whole, edges = self._objective, len(self._objective.gates.left)
+        if not (edges <= _FEW_EDGES or is_diagram(whole)) or Expansion(integral).products <= self._allowance:
             return None
-        self.work += 2 * _REWRITE_COST * len(integral.gates.left)
-        other = Differences(integral).subtracted()
-        better = other is not None and enclose(other, self._deadline, slopes=False).high < bounds.high
-        return other if better else None
+        self.work += 2 * _REWRITE_COST * edges
+        if (other := Differences(whole).subtracted()) is None:
+            return None
+        return (
+            other if enclose(other.restrict(sides), self._deadline, slopes=False).high < bounds.high else None
+        )
 
     def _break_ties(self, integral: Integral, sides: np.ndarray, bounds: Enclosure) -> bool:
         """Where only rounding keeps a node open, fix the variables whose slopes keep their signs."""

@@ -1,7 +1,7 @@
 """Working out differences changes no value, and lets searches end on ordinary formulas."""
 
 from fractions import Fraction
-from itertools import product
+from itertools import permutations, product
 from math import comb
 
 import pytest
@@ -13,6 +13,7 @@ from exactshap import strategies
 from exactshap.deadline import Deadline
 from exactshap.objective.differences import Differences
 from exactshap.objective.enclosure import enclose
+from exactshap.robustness.decisions import POSITIVE, score
 from exactshap.scores.family import segment_family
 from exactshap.solvers import branch
 from tests.awkward import ENDS, awkward_cases
@@ -20,6 +21,7 @@ from tests.truth import vertex_scores
 
 TERMS = 20
 DNF = es.from_formula(" | ".join(f"a{k} & b{k} & c{k}" for k in range(TERMS)))
+CONJUNCTION = es.from_formula(" & ".join(f"x{k}" for k in range(60)))
 
 
 @st.composite
@@ -87,3 +89,20 @@ def test_a_wide_disjunction_in_a_narrow_box():
     box = es.Box(dict.fromkeys(DNF.features, (low, high)))
     interval = es.shap_intervals(DNF, [0] * 3 * TERMS, box, features=["a0"], time_limit=60)["a0"]
     assert (interval.low, interval.high) == (score(high, low), score(low, high))
+
+
+@pytest.mark.parametrize(("model", "a", "b"), [(CONJUNCTION, "x3", "x50"), (DNF, "a7", "c7")])
+@pytest.mark.parametrize("ends", [(0, 1), (0.4, 0.6)])
+def test_partners_in_a_conjunction_are_compared_without_the_rest(model, a, b, ends):
+    """Their scores tie if both are 0. If both are 1, a's less b's is p_b − p_a times a share of the rest."""
+
+    def dominates(value, box, first, second):
+        difference = score(segment_family(model, [value] * 60, es.Box(box)), second, first)
+        search = branch.Search(difference, POSITIVE)
+        search.run(Deadline(), work=0.2)
+        return {None: None, True: False, False: True}[search.finding().answer]
+
+    box = dict.fromkeys(model.features, ends)
+    assert [dominates(0, box, *pair) for pair in permutations((a, b))] == [True, True]
+    box |= {a: (0.4, 0.5), b: (0.5, 0.6)}
+    assert [dominates(1, box, *pair) for pair in permutations((a, b))] == [True, False]
