@@ -193,3 +193,11 @@ def test_error_bars_scale_with_the_outputs(scale):
         causal.shap_values(lambda x, s=s: s * x[:, 2], ROW, SCM, samples=32, rng=0) for s in (1, scale)
     )
     assert (scaled.stderr == scale * plain.stderr).all()
+
+
+def test_small_noise_survives_a_huge_cause():
+    scm = causal.LinearSCM({("a", "b"): 1e8})
+    found = causal.shap_values(
+        lambda x: (x[:, 1] - 1e8 * x[:, 0]) ** 2, [1, 1e8 + 2], scm, asymmetric=True, rng=0
+    )
+    assert [*found.values, found.base_value] == pytest.approx([0, 3, 1], abs=0.01)

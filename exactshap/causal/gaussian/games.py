@@ -30,9 +30,10 @@ def gaussian_game(causes: GaussianModel, predictor: Predictor, rows: Any, option
     if isinstance(predictor, Polynomial):
         if predictor.degree <= 1:
             return LinearGame(causes, predictor, *common, arithmetic.array(matrix))
-        dense = _dense(causes, matrix, options, arithmetic)
-        predictor = predictor if arithmetic.exact else centred(predictor, dense[1], dense[2])
-        return PolynomialGame(causes, predictor, *common, *dense)
+        covariance = causes.covariance_in(arithmetic)
+        points, mean, response = _dense(causes, matrix, options, arithmetic)
+        predictor = predictor if arithmetic.exact else centred(predictor, mean, covariance)
+        return PolynomialGame(causes, predictor, *common, points, mean, covariance, response)
     if arithmetic.exact:
         raise ExactShapError(
             f"values in {arithmetic.name} need a linear or polynomial model when the features are Gaussian:"
@@ -41,13 +42,14 @@ def gaussian_game(causes: GaussianModel, predictor: Predictor, rows: Any, option
     if isinstance(predictor, Compiled):
         predictor.check_numeric()
         matrix = predictor.as_floats(matrix)
-    return SampledGame(causes, predictor, *common, *_dense(causes, matrix, options, arithmetic))
+    root = causes.covariance_root()
+    points, mean, response = _dense(causes, matrix, options, arithmetic)
+    return SampledGame(causes, predictor, *common, points, mean, root, response)
 
 
 def _dense(
     causes: GaussianModel, rows: np.ndarray, options: Options, arithmetic: Arithmetic
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A copy of the rows, the mean, the covariance and the response matrix."""
-    covariance = causes.covariance_in(arithmetic)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A copy of the rows, the mean and the response matrix."""
     response = causes.equations(options.conditioning, arithmetic).response()
-    return arithmetic.array(rows).copy(), arithmetic.array(causes.mean), covariance, response
+    return arithmetic.array(rows).copy(), arithmetic.array(causes.mean), response

@@ -35,6 +35,10 @@ class GaussianModel(CausalModel):
         """The observational covariance."""
 
     @abstractmethod
+    def covariance_root(self) -> np.ndarray:
+        """In floats, the matrix that turns independent standard normals into centred features."""
+
+    @abstractmethod
     def causal_equations(self, arithmetic: Arithmetic) -> Equations:
         """The equations that interventions act on."""
 

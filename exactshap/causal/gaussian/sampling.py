@@ -17,7 +17,7 @@ from numba import njit
 from exactshap.causal.extensions import random_orders
 from exactshap.causal.game import slices
 from exactshap.causal.gaussian.algebra import gains
-from exactshap.causal.gaussian.draws import REPLICATES, estimate, normal_points, square_root
+from exactshap.causal.gaussian.draws import REPLICATES, estimate, normal_points
 from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.inputs import read_rng
 from exactshap.causal.orders import Precedence, Steps
@@ -38,7 +38,7 @@ Measure = Callable[["SampledGame", np.ndarray, bool], np.ndarray]
 @dataclass(eq=False)
 class SampledGame(GaussianGame):
     mean: np.ndarray
-    covariance: np.ndarray
+    root: np.ndarray
     response: np.ndarray
 
     def __post_init__(self) -> None:
@@ -59,7 +59,7 @@ class SampledGame(GaussianGame):
         normals = normal_points(
             np.random.default_rng([self._seed, 0]), self._replicates, count, len(self.mean)
         )
-        return square_root(self.covariance, self.causes.precedence.level) @ normals + self.mean[:, None]
+        return self.root @ normals + self.mean[:, None]
 
     @cached_property
     def _outputs(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactshap.causal.gaussian.algebra import regress
+from exactshap.causal.gaussian.draws import square_root
 from exactshap.causal.gaussian.equations import Equations
 from exactshap.causal.gaussian.model import GaussianModel
 from exactshap.causal.inputs import check_variances, read_covariance, read_data, read_features, read_vector
@@ -146,11 +147,18 @@ class LinearSCM(GaussianModel):
         return self.causal_equations(arithmetic) if independent else None
 
     def covariance_in(self, arithmetic: Arithmetic) -> np.ndarray:
+        equations = self.causal_equations(arithmetic)
+        return equations.solve(equations.solve(self._noise_matrix(arithmetic)).T)
+
+    def covariance_root(self) -> np.ndarray:
+        """From the noise itself, which the covariance rounds away beside far larger causes."""
+        root = square_root(self._noise_matrix(Arithmetic()), self.precedence.level)
+        return self.causal_equations(Arithmetic()).solve(root)
+
+    def _noise_matrix(self, arithmetic: Arithmetic) -> np.ndarray:
         self.check_dense()
-        noise, equations = arithmetic.array(self.noise), self.causal_equations(arithmetic)
-        if noise.ndim == 1:
-            noise = arithmetic.identity(len(noise)) * noise
-        return equations.solve(equations.solve(noise).T)
+        noise = arithmetic.array(self.noise)
+        return arithmetic.identity(len(noise)) * noise if noise.ndim == 1 else noise
 
 
 def read_graph(graph: Any) -> tuple[list[str], list[Edge], list[Any]]:
