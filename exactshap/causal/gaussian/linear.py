@@ -8,17 +8,19 @@ plus 2^k for each component of k mutually interacting features.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from exactshap.causal.game import slices
+from exactshap.causal.game import Game, slices
 from exactshap.causal.gaussian.algebra import gains
 from exactshap.causal.gaussian.equations import Equations, Interaction
 from exactshap.causal.gaussian.model import GaussianGame
 from exactshap.causal.numbers import Arithmetic
+from exactshap.causal.orders import Steps
 from exactshap.causal.predictors import Polynomial
 from exactshap.causal.results import CausalExplanation
 from exactshap.deadline import Progress
@@ -184,6 +186,19 @@ class LinearGame(GaussianGame):
         width = passes.width * self.length + sum(c.size for _, c in passes.equations.interactions)
         found = [passes.worths(setting[part], showing[part], self._x) for part in slices(len(setting), width)]
         return np.concatenate(found) + self._base
+
+    def along(self, steps: Steps, variant: str) -> CausalExplanation:
+        """Contributions are linear in the row, so many rows share the matrix that the unit rows give."""
+        size = len(self._x)
+        if self.length <= size:
+            return super().along(steps, variant)
+        units = self.part(slice(size))
+        units._x, units._base = self.arithmetic.identity(size), self.arithmetic.zeros(1)
+        through = partial(self._through, units, steps)
+        return self.report(variant, through(Game.totals), partial(through, Game.directs))
+
+    def _through(self, units: LinearGame, steps: Steps, measure: Callable[..., np.ndarray]) -> np.ndarray:
+        return measure(units, steps) @ self._x
 
     def shapley(self, asymmetric: bool) -> CausalExplanation:
         if (
