@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BASICS = {"errors", "rationals", "rows", "files", "exact_json", "deadline", "report", "kernels"}
+BASICS = {
+    "errors",
+    "rationals",
+    "rows",
+    "forms",
+    "layers",
+    "files",
+    "exact_json",
+    "deadline",
+    "report",
+    "kernels",
+}
 MAY_IMPORT = {
     "gates": [],
     "circuit": ["gates"],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import re
 from typing import Any
 
 import click
@@ -25,6 +26,8 @@ COMMANDS = {
     "causal": "causal",
 }
 
+_NEGATIVE = re.compile(r"-[\d.][\d./eE+-]*")
+
 
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -43,6 +46,10 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         return getattr(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A space before a negative number, such as a threshold, keeps it from being read as options."""
+        return super().parse_args(ctx, [f" {word}" if _NEGATIVE.fullmatch(word) else word for word in args])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

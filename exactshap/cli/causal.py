@@ -162,7 +162,7 @@ def _flags(text: str | None) -> bool | list[bool] | None:
     return flags[0] if len(flags) == 1 else flags
 
 
-@click.command(context_settings=options.NEGATIVE_NUMBERS)
+@click.command()
 @options.model_options
 @options.entity_options
 @options.table_options
@@ -201,8 +201,6 @@ def causal(
     `rank [magnitude]`, `reaches FEATURE THRESHOLD`, `ambiguous FEATURE`, `irrelevant FEATURE` or
     `dominates A B`.
     """
-    if unknown := [word for word in words if word.startswith("--")]:
-        raise click.NoSuchOption(unknown[0])
     run = Run.taken_from(given)
     inputs = CausalInputs(**given)
     if words or (inputs.box, inputs.radius, inputs.confidence) != (None,) * 3:

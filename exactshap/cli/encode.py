@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from exactshap.errors import ExactShapError
 from exactshap.export import FORMATS
 
 
-@click.command(context_settings=options.NEGATIVE_NUMBERS)
+@click.command()
 @options.model_options
 @click.argument("words", nargs=-1, metavar="[QUESTION]")
 @options.entity_options
@@ -43,6 +44,12 @@ def encode(
         raise ExactShapError("--decode writes no file: leave out --to")
     if answer is None and as_json:
         raise ExactShapError("--json prints a verdict, so it needs --decode")
+    if (
+        path is not None
+        and all(map(os.path.isfile, both := (path, given["source"])))
+        and os.path.samefile(*both)
+    ):
+        raise ExactShapError(f"--to {path} would replace the model: choose another name")
     inputs = Inputs(**given)
     problem, arguments = question(words, inputs)
     encoding = es.encode(inputs.model, inputs.one_entity(), inputs.region(), problem, *arguments)

@@ -67,6 +67,3 @@ batch_options = together(
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with exact numbers as text.")
-
-# Lets a negative threshold pass as an argument.
-NEGATIVE_NUMBERS = {"ignore_unknown_options": True}

@@ -44,7 +44,7 @@ def intervals(wanted: Sequence[str], method: str, **given: Any) -> None:
     run.answer(ask, inputs, lambda result: result.tight)
 
 
-@click.command(context_settings=options.NEGATIVE_NUMBERS)
+@click.command()
 @options.model_options
 @click.argument("words", nargs=-1, metavar="[QUESTION]")
 @_over_region
@@ -116,8 +116,6 @@ def question(words: Sequence[str], inputs: Inputs | None = None) -> tuple[str, l
     ):
         named = saved["features"] if isinstance(saved.get("features"), list) else []
         words = [str(saved.get("problem")), *named, *filter(None, [saved.get("threshold")])]
-    if unknown := [word for word in words if str(word).startswith("--")]:
-        raise click.NoSuchOption(unknown[0])
     problem = words[0].lower() if words else ""
     if problem not in QUESTIONS or len(words) != 1 + len(QUESTIONS[problem]):
         forms = ", ".join(f"'{name} {' '.join(needs)}'" for name, needs in QUESTIONS.items())
