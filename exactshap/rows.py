@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import lru_cache
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from exactshap.errors import ExactShapError, listing
+from exactshap.forms import Form
 
 
 class Naming(Enum):
@@ -29,10 +31,18 @@ def match(names: Collection[str], naming: Naming, features: Sequence[str], what:
             raise ExactShapError(
                 f"{what} has {len(names)} unnamed values for {len(features)} features: {listing(features)}"
             )
+        if features and features[0].isdecimal() and _are_shuffled(features):
+            raise ExactShapError(
+                f"the model's features are called {listing(features)}, so {what} may be meant by label or "
+                "by position: name its columns, as text"
+            )
         return list(names)
     given = set(names)
     found = list(features)
-    if not given.issuperset(features):  # LightGBM writes a name's spaces as underscores
+    if not given.issuperset(features):
+        if tuple(features) == unnamed(len(features)) and list(names) == counted(len(features)):
+            return list(names)  # a frame's default labels, as a file holds them
+        # LightGBM writes a name's spaces as underscores.
         spaced = {name.replace(" ", "_"): name for name in given.difference(features)}
         found = [feature if feature in given else spaced.get(feature, feature) for feature in features]
     missing = [name for name in found if name not in given]
@@ -48,6 +58,16 @@ def match(names: Collection[str], naming: Naming, features: Sequence[str], what:
             instead += ". The model's inputs have no names: give `features` when loading it"
         raise ExactShapError(f"{what} lacks the model's feature {listing(missing)}{instead}")
     return found
+
+
+def counted(count: int) -> list[str]:
+    """A data frame's default labels, as text."""
+    return [str(k) for k in range(count)]
+
+
+def _are_shuffled(features: Sequence[str]) -> bool:
+    labels = counted(len(features))
+    return list(features) != labels and set(features) == set(labels)
 
 
 def position(name: str, features: Sequence[str]) -> int:
@@ -87,10 +107,14 @@ class Table:
     length: int
     single: bool
     """Whether this came as one entity rather than as rows."""
+    array: bool = False
+    """Whether it came as an array or a sequence of nothing but numbers."""
+    categories: Mapping[str, Any] = field(default_factory=dict)
+    """The categories of each column that came as a pandas category."""
 
     @classmethod
     def of(cls, rows: Any) -> Table:
-        """Read a mapping, a Series, a sequence, a 2-D array, a list of mappings or a data frame."""
+        """Read a mapping, a Series, a sequence, a 2-D array, a list of named rows or a data frame."""
         if isinstance(rows, Table):
             return rows
         if hasattr(rows, "column_names"):
@@ -103,7 +127,10 @@ class Table:
         if hasattr(rows, "columns"):
             labels = _listed(rows.columns)
             names = distinct([str(label) for label in labels], "the table")
-            return cls._labelled(labels, names, _frame_columns(rows, labels), len(rows), single=False)
+            types = _listed(getattr(rows, "dtypes", ()))
+            table = cls._labelled(labels, names, _frame_columns(rows, labels, types), len(rows), single=False)
+            typed = zip(table.columns, types, strict=False)
+            return replace(table, categories={n: t.categories for n, t in typed if hasattr(t, "ordered")})
         if isinstance(rows, Mapping):
             return cls._from_mapping(rows)
         if hasattr(rows, "index") and hasattr(rows, "iloc"):
@@ -111,11 +138,11 @@ class Table:
             names = distinct([str(label) for label in labels], "the entity")
             cells = _column(rows.to_numpy()).reshape(-1, 1)
             return cls._labelled(labels, names, list(cells), 1, single=True)
-        if isinstance(rows, list | tuple) and rows and all(isinstance(row, Mapping) for row in rows):
-            if any(row.keys() != rows[0].keys() for row in rows):
-                raise ExactShapError("every row must name the same features")
-            return cls._from_mapping({name: [row[name] for row in rows] for name in rows[0]})
-        if isinstance(rows, np.ndarray | np.void) and rows.dtype.names:
+        if (record := _record(rows)) is not None:
+            return cls._from_records([record]).row(0)
+        if isinstance(rows, list | tuple) and rows and _record(rows[0]) is not None:
+            return cls._from_records(list(map(_record, rows)))
+        if isinstance(rows, np.ndarray) and rows.dtype.names:
             return cls._from_mapping({name: rows[name] for name in rows.dtype.names})
         if hasattr(rows, "toarray"):
             raise ExactShapError(
@@ -146,6 +173,14 @@ class Table:
         return cls(dict(zip(names, columns, strict=True)), Naming.COLUMNS, len(columns[0]), False)
 
     @classmethod
+    def _from_records(cls, records: list[Any]) -> Table:
+        if any(record is None or record.keys() != records[0].keys() for record in records):
+            raise ExactShapError("every row must name the same features")
+        table = cls._from_mapping({name: [record[name] for record in records] for name in records[0]})
+        columns = list(table.columns.values())
+        return cls._labelled(list(records[0]), list(table.columns), columns, len(records), single=False)
+
+    @classmethod
     def _from_array(cls, rows: Any) -> Table:
         array = _column(rows)
         ragged = array.dtype == object and any(isinstance(c, list | tuple | np.ndarray) for c in array.flat)
@@ -155,12 +190,36 @@ class Table:
             )
         matrix = np.atleast_2d(array)
         columns = dict(zip(unnamed(matrix.shape[1]), matrix.T, strict=True))
-        return cls(columns, Naming.POSITIONS, len(matrix), array.ndim == 1)
+        plain = array.dtype != object or all(isinstance(c, Number | np.bool_ | None) for c in array.flat)
+        return cls(columns, Naming.POSITIONS, len(matrix), array.ndim == 1, plain)
+
+    @property
+    def what(self) -> str:
+        return "the entity" if self.single else "the table"
+
+    def forms(self, name: str) -> frozenset[Form]:
+        """The ways in which a column came."""
+        column, categories = self.columns[name], list(self.categories.get(name, ()))
+        holds = {
+            Form.ARRAY: self.array,
+            Form.INTEGERS: self.array
+            and column.dtype.kind in "iu"
+            and (column.astype(np.float32) != column).any(),
+            Form.LABELS: categories != list(range(len(categories))),
+            Form.CATEGORY: name in self.categories,
+            Form.NAN: any(not isinstance(c, str | None) and is_missing(c) for c in column.tolist())
+            if column.dtype == object
+            else (column != column).any(),
+        }
+        return frozenset(form for form, found in holds.items() if found)
 
     def select(self, features: Sequence[str]) -> list[np.ndarray]:
         """The column of each feature."""
-        what = "the entity" if self.single else "the table"
-        return [self.columns[name] for name in match(self.columns, self.naming, features, what)]
+        return [self.columns[name] for name in self.names(features)]
+
+    def names(self, features: Sequence[str]) -> list[str]:
+        """The name of each feature's column."""
+        return match(self.columns, self.naming, features, self.what)
 
     def row(self, index: int) -> Table:
         """One row, as an entity."""
@@ -169,26 +228,49 @@ class Table:
     def part(self, rows: range) -> Table:
         """Some consecutive rows."""
         cells = {name: column[rows.start : rows.stop] for name, column in self.columns.items()}
-        return Table(cells, self.naming, len(rows), False)
+        return replace(self, columns=cells, length=len(rows), single=False)
 
 
 def _listed(labels: Any) -> list[Any]:
     return labels.tolist() if hasattr(labels, "tolist") else list(labels)
 
 
-def _frame_columns(frame: Any, labels: list[Any]) -> list[np.ndarray]:
+def _record(row: Any) -> Mapping[Any, Any] | None:
+    """A row's values by name, if it has names: a mapping, a Series, a named tuple or a numpy record."""
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "iloc") and row.ndim == 1:
+        distinct([str(label) for label in row.index], "a row")
+        return dict(zip(row.index, row.to_numpy(), strict=True))
+    names = row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None)
+    if names and not all(name.startswith("_") for name in names):  # as pandas renames its default labels
+        return dict(zip(names, row, strict=True))
+    return None
+
+
+def _frame_columns(frame: Any, labels: list[Any], types: list[Any]) -> list[np.ndarray]:
     """A frame of one plain type is taken whole, which is far quicker for a few rows."""
-    types = set(_listed(getattr(frame, "dtypes", ())))
-    if len(types) == 1 and isinstance(types.pop(), np.dtype):
+    if len(set(types)) == 1 and isinstance(types[0], np.dtype):
         return list(_column(frame.to_numpy()).T)
-    return [_column(frame[label].to_numpy()) for label in labels]
+    return [_faithful(series.to_numpy(), series.to_list) for series in (frame[label] for label in labels)]
 
 
 def arrow_column(column: Any) -> np.ndarray:
     """A column of a pyarrow table."""
     if hasattr(column.type, "index_type"):
-        column = column.cast(column.type.value_type)
-    return _column(column.to_numpy(zero_copy_only=False))
+        try:
+            column = column.cast(column.type.value_type)
+        except NotImplementedError:
+            return np.fromiter(column.to_pylist(), dtype=object)
+    return _faithful(column.to_numpy(zero_copy_only=False), column.to_pylist)
+
+
+def _faithful(array: np.ndarray, listed: Callable[[], list[Any]]) -> np.ndarray:
+    """A column as its library converts it, unless that spreads records out, or rounds integers for a NaN."""
+    gaps = array.dtype == np.float64 and np.isnan(array).any()
+    if array.ndim > 1 or (gaps and (np.isfinite(array) & (abs(array) >= 2**53)).any()):
+        return np.fromiter(listed(), dtype=object)
+    return _column(array)
 
 
 def _column(cells: Any) -> np.ndarray:
@@ -197,4 +279,16 @@ def _column(cells: Any) -> np.ndarray:
         return np.array(cells.tolist(), dtype=object)  # a masked entry becomes None
     if hasattr(cells, "__array__") and (array := np.asarray(cells)).dtype.kind in "biuf":
         return array
-    return np.array(cells, dtype=object)
+    return objects_of(cells)
+
+
+def objects_of(cells: Any) -> np.ndarray:
+    """An array of Python objects. Times stay times, which numpy turns into integers if in nanoseconds."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
+        import pandas as pd
+
+        return pd.Index(cells.ravel()).to_numpy(dtype=object).reshape(cells.shape)
+    try:
+        return np.array(cells, dtype=object)
+    except ValueError:  # arrays of different shapes
+        return np.fromiter(cells, dtype=object)

@@ -14,6 +14,7 @@ import numpy as np
 
 from exactshap.circuit.rulers import Rulers
 from exactshap.errors import ExactShapError, brief, listing
+from exactshap.forms import Form
 from exactshap.rationals import as_fraction, to_float
 from exactshap.rows import is_missing
 
@@ -26,6 +27,7 @@ class Binary:
     """The values 0 and 1, which are also the cells."""
 
     size = 2
+    refuses = None
 
     def encode(self, column: np.ndarray, name: str) -> np.ndarray:
         """The cell of each value."""
@@ -69,6 +71,8 @@ class Numeric:
     decimals: tuple[Fraction, ...] | None = None
     """The exact cuts of a typed-in tree, which compares decimal with decimal."""
     marker: Marker = None
+    refuses: Form | None = None
+    """A form of column that the model's library does not read by its values."""
 
     @classmethod
     def typed(cls, thresholds: tuple[Fraction, ...]) -> Numeric:
@@ -168,14 +172,17 @@ class Categorical:
     """How the model reads a number as a category's code, if it does: "truncated" towards 0; "float32",
     which rounds first and has no negative codes; or "exact", where any other number is an error.
     The levels are then the codes, or words in their order."""
+    refuses: Form | None = None
 
     @classmethod
     def coded(
         cls, levels: tuple[Any, ...], codes: str, marker: Marker = None, unseen: bool = False
     ) -> Categorical:
         """A data frame's categories. Codes stand for them too, unless a level could be mistaken for one."""
-        plain = all_words(levels) or (levels == tuple(range(len(levels))) and codes != "exact")
-        return cls(levels, unseen, True, marker if plain else None, codes if plain else None)
+        own_codes = levels == tuple(range(len(levels)))
+        if all_words(levels) or (own_codes and codes != "exact"):
+            return cls(levels, unseen, True, marker, codes)
+        return cls(levels, unseen, True, refuses=None if own_codes else Form.ARRAY)
 
     @property
     def size(self) -> int:
@@ -219,6 +226,8 @@ class Categorical:
     def _spelled(self, value: Any, name: str) -> int | None:
         """The cell of a value that is not itself a level."""
         if self.codes is None:
+            if isinstance(value, int | np.integer) and self._floats:  # as in a column of integers with gaps
+                return self._cells.get(to_float(as_fraction(value)))
             cell = self._cells.get(as_label(value))
             other_text = cell is not None and isinstance(value, str) and isinstance(self.levels[cell], str)
             return None if other_text and self.unseen else cell
@@ -237,6 +246,10 @@ class Categorical:
         if self._words:
             return int(number) if 0 <= int(number) < len(self.levels) else None
         return self._cells.get(int(number))
+
+    @cached_property
+    def _floats(self) -> bool:
+        return all(isinstance(level, float) for level in self.levels)
 
     @cached_property
     def _words(self) -> bool:

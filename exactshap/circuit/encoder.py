@@ -9,6 +9,7 @@ import numpy as np
 from exactshap.circuit.domains import Binary, Domain, Numeric, as_floats
 from exactshap.circuit.rulers import Rulers
 from exactshap.errors import ExactShapError
+from exactshap.forms import check_form
 from exactshap.rows import Table
 
 _BLOCK = 1 << 16  # values at a time, to stay in the cache
@@ -21,10 +22,14 @@ class Encoder:
         self.numeric, self.rulers = list(fitted), Rulers.of(list(fitted.values()))
         self.binary = [j for j, domain in enumerate(domains) if isinstance(domain, Binary)]
         self.others = sorted(set(range(len(domains))).difference(self.numeric, self.binary))
+        self.wary = [j for j, domain in enumerate(domains) if domain.refuses]
 
     def encode(self, table: Table) -> np.ndarray:
         """The cell of each value, as an int32 array of rows × features."""
-        columns = table.select(self.features)
+        names = table.names(self.features)
+        for j in self.wary:
+            check_form(self.domains[j].refuses, table.forms(names[j]), self.features[j], table.what)
+        columns = [table.columns[name] for name in names]
         cells = np.empty((table.length, len(columns)), dtype=np.int32)
         together = self._together(columns, cells)
         for j in self.others if together else range(len(columns)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -14,6 +15,7 @@ import numpy as np
 
 from exactshap.circuit.domains import Binary, Categorical, Domain, Marker, Numeric
 from exactshap.errors import ExactShapError, brief
+from exactshap.forms import Form
 from exactshap.rationals import as_fraction, to_text
 
 
@@ -31,6 +33,7 @@ def write_domain(domain: Domain) -> dict[str, Any]:
         fields = {"kind": "numeric", "decimals": [to_text(cut) for cut in domain.decimals]}
     fields["missing"] = bool(domain.missing)
     fields["marker"] = domain.marker and [_write_float(end) for end in domain.marker]
+    fields["refuses"] = domain.refuses and domain.refuses.value
     return {key: value for key, value in fields.items() if value is not None and value is not False}
 
 
@@ -44,6 +47,9 @@ def read_domain(stored: Any) -> Domain:
         read = _read_categorical if kind == "categorical" else _read_numeric
         ensure(kind in ("numeric", "categorical"), f"a domain has the kind {brief(kind)}")
         domain = read(fields, missing, _read_marker(fields.pop("marker", None)))
+        if (form := fields.pop("refuses", None)) is not None:
+            ensure(form in [known.value for known in Form], f"'refuses' is {brief(form)}")
+            domain = replace(domain, refuses=Form(form))
     ensure(not fields, f"a domain has the unknown field {brief(next(iter(fields), ''))}")
     return domain
 

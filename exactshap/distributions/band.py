@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from exactshap.circuit import Domain
+from exactshap.distributions.atoms import Atoms
 from exactshap.distributions.categories import CategoryBand
 from exactshap.distributions.ordered import OrderedBand, is_numeric
 from exactshap.distributions.product import Product, sample
 from exactshap.distributions.segments import miss_probability
+from exactshap.forms import Form, check_form
 from exactshap.report import Tabular
 from exactshap.rows import Naming, match, position
 
@@ -24,8 +27,10 @@ class Band(Tabular):
     True
     """
 
-    def __init__(self, columns: Mapping[str, ColumnBand], naming: Naming) -> None:
-        self.columns, self.naming = dict(columns), naming
+    def __init__(
+        self, columns: Mapping[str, ColumnBand], naming: Naming, forms: Mapping[str, Collection[Form]]
+    ) -> None:
+        self.columns, self.naming, self._forms = dict(columns), naming, forms
 
     @classmethod
     def from_data(cls, rows: Any, confidence: Any = 0.95, *, categorical: Collection[str] | str = ()) -> Band:
@@ -38,25 +43,27 @@ class Band(Tabular):
         names = list(table.columns)
         risk = miss_probability(confidence) / max(len(names), 1)
         listed = [categorical] if isinstance(categorical, str) else categorical
-        unordered = {position(name, names) for name in listed}
-        if hasattr(rows, "columns"):
-            unordered |= {
-                j for j, dtype in enumerate(getattr(rows, "dtypes", ())) if str(dtype) == "category"
-            }
+        unordered = {position(name, names) for name in (*listed, *table.categories)}
         columns = {
             name: (OrderedBand if j not in unordered and is_numeric(column) else CategoryBand)(column, risk)
             for j, (name, column) in enumerate(table.columns.items())
         }
-        return cls(columns, table.naming)
+        return cls(columns, table.naming, {name: table.forms(name) for name in names})
 
-    def select(self, features: Sequence[str]) -> list[ColumnBand]:
-        """The band of each feature."""
-        return [self.columns[name] for name in match(self.columns, self.naming, features, "the band")]
+    def atoms(self, features: Sequence[str], domains: Sequence[Domain]) -> list[Atoms]:
+        """Each feature's band, as a model with these domains sees it."""
+        own = list(zip(self._names(features), domains, features, strict=True))
+        for name, domain, feature in own:
+            check_form(domain.refuses, self._forms[name], feature, "the band's table")
+        return [self.columns[name].atoms(domain, feature) for name, domain, feature in own]
+
+    def _names(self, features: Sequence[str]) -> list[str]:
+        return match(self.columns, self.naming, features, "the band")
 
     def __contains__(self, product: Product | Mapping[str, Any]) -> bool:
         """Whether each of the product's marginals lies in its column's band, decided exactly."""
         marginals = (product if isinstance(product, Product) else Product(product)).marginals
-        bands = self.select(list(marginals))
+        bands = [self.columns[name] for name in self._names(list(marginals))]
         return all(band.holds(marginal) for band, marginal in zip(bands, marginals.values(), strict=True))
 
     def title(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -15,8 +15,9 @@ import numpy as np
 from exactshap.circuit import Domain
 from exactshap.circuit.domains import as_label
 from exactshap.errors import ExactShapError, brief
-from exactshap.rationals import as_probability, to_float
-from exactshap.report import shown
+from exactshap.forms import Form, check_form
+from exactshap.rationals import as_probability, to_float, to_text
+from exactshap.report import plain, shown
 from exactshap.rows import is_missing
 
 _BITS = np.array([0, 1])
@@ -32,6 +33,8 @@ class Marginal:
     total: int
     declared_binary: bool = False
     """Whether it was given as one probability, which claims that the feature takes only 0 and 1."""
+    forms: frozenset[Form] = frozenset()
+    """How its column came, if it is from a table."""
 
     @classmethod
     def bernoulli(cls, probability: Fraction) -> Marginal:
@@ -49,6 +52,8 @@ class Marginal:
             value: as_probability(share, f"the probability of {name!r} = {brief(value)}")
             for value, share in given.items()
         }
+        if len(shares) < len(given):
+            raise ExactShapError(f"the probabilities of {name!r} list a value twice: give each value once")
         if (total := sum(shares.values())) != 1:
             raise ExactShapError(
                 f"the probabilities of {name!r} sum to {to_float(total)!r}, but must sum to exactly 1: "
@@ -69,18 +74,27 @@ class Marginal:
         if column.dtype != object:
             return cls(*np.unique(column, return_counts=True), len(column))
         tally: Counter[Any] = Counter()
-        for value, count in Counter(column).items():
+        for value, count in _tally(column).items():
             tally[None if is_missing(value) else value] += count
         return cls(np.fromiter(tally, dtype=object), np.fromiter(tally.values(), dtype=np.int64), len(column))
 
     @cached_property
     def shares(self) -> dict[Any, Fraction]:
         """Each value's probability. None stands for a missing value."""
-        shares: dict[Any, Fraction] = {}
+        counts: dict[Any, int] = {}
         for value, count in zip(self.values.tolist(), self.counts.tolist(), strict=True):
             key = None if is_missing(value) else value
-            shares[key] = shares.get(key, 0) + Fraction(count, self.total)
-        return shares
+            counts[key] = counts.get(key, 0) + count
+        share = {count: Fraction(count, self.total) for count in set(counts.values())}
+        return {value: share[count] for value, count in counts.items()}
+
+    @cached_property
+    def _spelled(self) -> str | list[list[Any]]:
+        return to_text(self.shares[1]) if self.declared_binary else plain(list(self.shares.items()))
+
+    def spelled(self) -> str | list[list[Any]]:
+        """In JSON's types. Witnesses share their marginals, so each is spelled once and then copied."""
+        return self._spelled if isinstance(self._spelled, str) else list(map(list, self._spelled))
 
     @cached_property
     def probability(self) -> Fraction | None:
@@ -108,6 +122,7 @@ class Marginal:
         """The count in each of a model's cells."""
         if self.declared_binary and (evidence := domain.beyond_binary()):
             raise not_binary(name, f"the model {evidence}")
+        check_form(domain.refuses, self.forms, name, "the distribution's table")
         occurs = self.counts != 0
         masses = np.zeros(domain.size, dtype=np.int64 if self.total < 2**62 else object)
         np.add.at(masses, domain.encode(self.values[occurs], name), self.counts[occurs].astype(masses.dtype))
@@ -116,9 +131,7 @@ class Marginal:
     def check_entities(self, column: np.ndarray, name: str) -> None:
         """Refuse entities' values that contradict a claim to be binary."""
         if self.declared_binary:
-            for value in (
-                dict.fromkeys(column) if column.dtype == object else column[(column != 0) & (column != 1)]
-            ):
+            for value in _tally(column) if column.dtype == object else column[(column != 0) & (column != 1)]:
                 if as_label(value) not in (0, 1):
                     raise not_binary(name, f"the entity has the value {brief(value)}")
 
@@ -132,6 +145,19 @@ class Marginal:
         for value, share in other.shares.items():
             mixed[value] = mixed.get(value, 0) + step * share
         return Marginal.of(mixed)
+
+
+def is_single(value: Any) -> bool:
+    """Whether a cell holds one value, and not a collection."""
+    return isinstance(value, Hashable) and not isinstance(value, tuple | frozenset)
+
+
+def _tally(column: np.ndarray) -> Counter[Any]:
+    try:
+        return Counter(column)
+    except TypeError:
+        odd = next((value for value in column if not is_single(value)), column[0])
+        raise ExactShapError(f"a feature takes one number or category at a time, not {brief(odd)}") from None
 
 
 def not_binary(name: str, evidence: str) -> ExactShapError:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
 from exactshap.rationals import to_text
-from exactshap.report import Tabular, plain
+from exactshap.report import Tabular, entry
 from exactshap.rows import Naming, Table, distinct, match
 
 
@@ -35,7 +36,11 @@ class Product(Tabular, Mapping[str, Any]):
     def from_data(cls, rows: Any) -> Product:
         """Independent features with the columns' own frequencies, exactly."""
         table = sample(rows)
-        return cls({name: Marginal.observed(c) for name, c in table.columns.items()}, naming=table.naming)
+        marginals = {
+            name: replace(Marginal.observed(column), forms=table.forms(name))
+            for name, column in table.columns.items()
+        }
+        return cls(marginals, naming=table.naming)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Product:
@@ -45,10 +50,7 @@ class Product(Tabular, Mapping[str, Any]):
 
     def to_dict(self) -> dict[str, Any]:
         """JSON's types: a probability as text, or [value, probability] pairs, which keep values' types."""
-        return {
-            name: to_text(m.shares[1]) if m.declared_binary else plain(list(m.shares.items()))
-            for name, m in self.marginals.items()
-        }
+        return {name: marginal.spelled() for name, marginal in self.marginals.items()}
 
     def select(self, features: Sequence[str]) -> list[Marginal]:
         """The marginal of each feature."""
@@ -61,7 +63,7 @@ class Product(Tabular, Mapping[str, Any]):
         return {"feature": list(self), "marginal": [m.summary() for m in self.marginals.values()]}
 
     def __getitem__(self, name: str) -> Any:
-        marginal = self.marginals[name]
+        marginal = entry(self.marginals, name)
         return dict(marginal.shares) if marginal.probability is None else marginal.probability
 
     def __iter__(self) -> Iterator[str]:
@@ -102,7 +104,7 @@ def _unpaired(name: str, marginal: Any) -> Any:
     if not isinstance(marginal, list):
         return marginal
     try:
-        shares = dict(marginal)
+        shares = dict(pair for pair in marginal if not isinstance(pair, str))
     except (TypeError, ValueError):
         shares = {}
     if len(shares) != len(marginal):

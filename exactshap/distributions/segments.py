@@ -13,10 +13,12 @@ from exactshap.distributions.marginal import Marginal
 from exactshap.distributions.product import Product, named_items, sample
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import as_fraction, as_probability, to_text
-from exactshap.report import Tabular, plain
+from exactshap.report import Tabular, entry, plain
 from exactshap.rows import Naming, match
 
 Segment = tuple[Marginal, Marginal]
+
+_ENDS = ("low", "high")
 
 
 class Box(Tabular, Mapping[str, tuple[Fraction, Fraction]]):
@@ -27,6 +29,8 @@ class Box(Tabular, Mapping[str, tuple[Fraction, Fraction]]):
     """
 
     def __init__(self, intervals: Mapping[str, Any], *, naming: Naming = Naming.TYPED) -> None:
+        if set(getattr(intervals, "columns", ())) == set(_ENDS):  # a data frame such as `to_frame` gives
+            intervals = intervals.T  # type: ignore[attr-defined]
         self._intervals = {n: _interval(given, n) for n, given in named_items(intervals, "a Box").items()}
         self.naming = naming
 
@@ -69,7 +73,7 @@ class Box(Tabular, Mapping[str, tuple[Fraction, Fraction]]):
         return {"feature": list(self), "low": lows, "high": highs}
 
     def __getitem__(self, name: str) -> tuple[Fraction, Fraction]:
-        return self._intervals[name]
+        return entry(self._intervals, name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._intervals)
@@ -109,10 +113,13 @@ class Drift(Tabular):
 def _as_product(end: Any) -> Product:
     if isinstance(end, Product):
         return end
-    return Product(end) if isinstance(end, Mapping) else Product.from_data(end)
+    is_series = hasattr(end, "items") and getattr(end, "ndim", None) == 1
+    return Product(end) if isinstance(end, Mapping) or is_series else Product.from_data(end)
 
 
 def _interval(given: Any, name: str) -> tuple[Fraction, Fraction]:
+    if hasattr(given, "keys") and set(given.keys()) == set(_ENDS):
+        given = [given[end] for end in _ENDS]
     ends = list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else [given, given]
     if len(ends) != 2:
         raise ExactShapError(
@@ -142,6 +149,8 @@ def miss_probability(confidence: Any) -> float:
         raise ExactShapError(
             f"the confidence is {brief(confidence)}, but must lie between 0 and 1, as 0.95 does"
         )
+    if 1 - level < Fraction(1, 10**100):
+        raise ExactShapError("the confidence is within 1e-100 of 1, which is too near: give a lower one")
     return float(1 - level)
 
 

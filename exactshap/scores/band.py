@@ -35,8 +35,7 @@ class BandFamily:
     def __init__(self, circuit: Circuit, entity: Any, band: Band) -> None:
         self.circuit, self.names, self.output = circuit, circuit.features, circuit.output
         self.cells = entity_cells(circuit, entity)
-        columns = zip(band.select(self.names), circuit.domains, self.names, strict=True)
-        self.atoms = [column.atoms(domain, name) for column, domain, name in columns]
+        self.atoms = band.atoms(self.names, circuit.domains)
         self.origin: Point = tuple(atoms.observed for atoms in self.atoms)
         self._scores: dict[int, tuple[Point, list[Fraction]]] = {}
         self._terms_of = lru_cache(maxsize=1)(self._terms)

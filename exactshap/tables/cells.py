@@ -18,6 +18,8 @@ _MISSING = {*_BLANK, "na", "n/a", "#n/a", "nan", "<na>", "null", "none"}
 _AS_NAN = {spell(text): "nan" for text in _MISSING for spell in (str.lower, str.upper, str.title)}
 _TRUTH = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 
+_CODE = re.compile(r"-?\d+(\.0*)?", re.ASCII)
+
 _GROUPS = " '’\u00a0\u202f"
 _NUMBER = {
     mark: re.compile(
@@ -154,6 +156,9 @@ def _categories(name: str, column: np.ndarray, domain: Categorical) -> np.ndarra
             raise ExactShapError(f"{brief(text)} may be any of the categories {listing(levels)} of {name!r}")
         else:
             known[text] = levels[0]
+    codes = {text: _CODE.fullmatch(text) for text, value in known.items() if value is not None}
+    if domain.codes and all(codes.values()):  # no level spells a number, so these are the levels' codes
+        known |= {text: float(text) for text in codes}
     return _mapped(column, known)
 
 

@@ -100,7 +100,8 @@ def _matched(places: list[tuple[str, int]], naming: Naming, features: Sequence[s
     renamed = [(name if name in wanted else loose.get(folded(name), name), place) for name, place in places]
     distinct([name for name, _ in renamed if name in wanted], "the table")
     place_of = dict(renamed)
-    return [(name, place_of[name]) for name in match(place_of, naming, features, "the table")]
+    names = match(place_of, naming, features, "the table")
+    return [(feature, place_of[name]) for feature, name in zip(features, names, strict=True)]
 
 
 def _parquet(path: PathLike) -> tuple[list[str], list[np.ndarray]]:

@@ -118,6 +118,7 @@ def test_a_column_is_ordered_only_if_it_holds_numbers():
     [
         (lambda: es.Band.from_data({"x": []}), "no rows"),
         (lambda: es.Band.from_data({"x": [1, 2]}, 95), "between 0 and 1"),
+        (lambda: es.Band.from_data({"x": [1, 2]}, "0." + "9" * 400), "too near"),
         (lambda: es.Band.from_data({"x": [1, 2]}, categorical=["y"]), "unknown feature 'y'"),
         (lambda: {"y": 0.5} in es.Band.from_data({"x": [1, 2]}), "lacks"),
     ],

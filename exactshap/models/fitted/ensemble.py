@@ -16,7 +16,7 @@ from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.models.fitted.outputs import Output
 from exactshap.rationals import Rationals
-from exactshap.rows import distinct, unnamed
+from exactshap.rows import counted, distinct, unnamed
 
 MAX_FEATURES = 1_000_000
 
@@ -53,7 +53,7 @@ def assemble(
     base: float = 0.0,
 ) -> Fitted:
     """The circuit of `base` plus the weighted trees. Numeric domains come without cuts, and get them here."""
-    named = names is not None and list(names) != [str(k) for k in range(len(domains))]
+    named = names is not None and list(names) != counted(len(domains))
     features = (
         distinct([str(name) for name in names], "the model") if names and named else unnamed(len(domains))
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 
 from exactshap.circuit.domains import Categorical, Numeric
 from exactshap.errors import ExactShapError, brief
+from exactshap.forms import Form
 from exactshap.models.fitted import outputs
 from exactshap.models.fitted.ensemble import Fitted, Trees, assemble, reading
-from exactshap.models.fitted.lightgbm_levels import levels_by_feature
+from exactshap.models.fitted.lightgbm_levels import could_have_levels, levels_by_feature
 from exactshap.models.fitted.outputs import Output
 
 _ZERO = float(np.float32(1e-35))
@@ -133,12 +135,16 @@ def _domains(
             )
         domains[j] = Numeric(np.empty(0), missing=True, marker=(-_ZERO, _ZERO))
 
+    for j in np.unique(trees.feature[(abs(trees.cut) >= 2**24) & (abs(trees.cut) < 2**64)]).tolist():
+        domains[j] = replace(domains[j], refuses=Form.INTEGERS)
+
     listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail, re.MULTILINE)
     declared = {int(j) for j in listed[1].split(",")} if listed else set()
     declared |= {j for j, text in enumerate(ranges) if text != "none" and not text.startswith("[")}
     declared |= {int(trees.feature[node]) for node in trees.categories}
     saved = tail.partition("\npandas_categorical:")[2].strip()
-    levels = levels_by_feature(json.loads(saved or "null") or [], ranges, declared)
+    lists = json.loads(saved or "null") or []
+    levels = levels_by_feature(lists, ranges, declared)
     for j in declared | levels.keys():
         nodes = np.flatnonzero((trees.feature == j) & (trees.left >= 0)).tolist()
         if j in levels:
@@ -149,6 +155,8 @@ def _domains(
             domains[j] = Categorical(tuple(codes), unseen=True, missing=True, codes="truncated")
         for node in nodes:
             trees.categories[node] = _cells_right(trees, node, codes, modes[node])
+    for j in set(could_have_levels(lists, ranges)) - levels.keys():
+        domains[j] = replace(domains[j], refuses=Form.CATEGORY)
     return domains
 
 

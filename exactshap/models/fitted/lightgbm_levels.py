@@ -42,12 +42,22 @@ def levels_by_feature(
         places = np.flatnonzero(scores == scores.max())
         if len(places) == 1:
             found[int(places[0])] = tuple(levels)
-        elif not all_words(levels) and list(levels) != list(range(len(levels))):
+        elif _mistakable(levels):
             raise ExactShapError(
                 f"LightGBM does not record which column has the categories {listing(levels)}: "
                 "fit it with that column as plain numbers"
             )
     return found
+
+
+def could_have_levels(lists: Sequence[Sequence[Any]], ranges: Sequence[str]) -> list[int]:
+    """The features that some list of numbers fits. Had it been theirs, no word in a row would show it."""
+    longest = max((len(levels) for levels in lists if _mistakable(levels)), default=-1)
+    return [j for j, text in enumerate(ranges) if lists and _greatest_code(text) < longest]
+
+
+def _mistakable(levels: Sequence[Any]) -> bool:
+    return not all_words(levels) and list(levels) != list(range(len(levels)))
 
 
 def _greatest_code(text: str) -> float:

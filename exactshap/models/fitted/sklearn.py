@@ -10,10 +10,11 @@ import numpy as np
 
 from exactshap.circuit.domains import Categorical, Numeric
 from exactshap.errors import ExactShapError, brief
+from exactshap.forms import Form
 from exactshap.models.fitted import float32, outputs
 from exactshap.models.fitted.ensemble import Fitted, Trees, assemble
 from exactshap.models.fitted.outputs import Output
-from exactshap.rows import is_missing
+from exactshap.rows import is_missing, objects_of
 
 
 def read_object(model: Any, output: int | None) -> Fitted:
@@ -122,11 +123,12 @@ def _histogram_boosting(model: Any, output: int | None) -> Fitted:
     if model.is_categorical_ is not None:
         original = np.argsort(~model.is_categorical_, kind="stable")
         known = model._preprocessor.named_transformers_["encoder"].categories_
-        codes = {j: levels.tolist() for j, levels in zip(original.tolist(), known, strict=False)}
+        codes = {j: objects_of(levels).tolist() for j, levels in zip(original.tolist(), known, strict=False)}
     for j, levels in codes.items():
         if sum(map(is_missing, levels)) > 1:
             raise ExactShapError("this model tells None from NaN in a category: fit it with only one of them")
-        domains[j] = Categorical(tuple(x for x in levels if not is_missing(x)), unseen=True, missing=True)
+        present = tuple(x for x in levels if not is_missing(x))
+        domains[j] = Categorical(present, True, True, refuses=Form.NAN if levels[-1] is None else None)
 
     feature, missing_left = original[nodes["feature_idx"]], nodes["missing_go_to_left"].copy()
     tree = np.repeat(np.arange(len(sizes)), sizes)
@@ -136,7 +138,7 @@ def _histogram_boosting(model: Any, output: int | None) -> Fitted:
         goes_left = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
         count = domains[feature[node]].size - 2
         categories[node] = np.flatnonzero(np.append(goes_left[:count], missing_left[node]) == 0).tolist()
-        if codes[feature[node]][count:] == [None]:  # the encoder gave None a code of its own
+        if codes[feature[node]][-1] is None:  # the encoder gave None a code of its own
             missing_left[node] = goes_left[count]
     left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
     trees = Trees(

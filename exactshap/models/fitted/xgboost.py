@@ -12,6 +12,7 @@ import numpy as np
 
 from exactshap.circuit.domains import Categorical, Marker, Numeric
 from exactshap.errors import ExactShapError, brief
+from exactshap.forms import Form
 from exactshap.models.fitted import float32, outputs, ubjson
 from exactshap.models.fitted.ensemble import Fitted, Trees, assemble, feature_count, reading
 from exactshap.models.fitted.outputs import Output
@@ -158,7 +159,7 @@ def _domains(document: Any, model: Any, trees: Trees, marker: Marker) -> list[Nu
         codes = sorted({code for node in nodes for code in trees.categories[node]})
         levels = _levels(encodings[j], document["version"]) if encodings else ()
         if not levels:
-            domains[j] = Categorical(tuple(codes), unseen=True, missing=True, marker=marker, codes="float32")
+            domains[j] = Categorical(tuple(codes), True, True, marker, "float32", refuses=Form.LABELS)
             cells = {code: cell for cell, code in enumerate(codes)}
             trees.categories.update(
                 {node: [cells[code] for code in trees.categories[node]] for node in nodes}
