@@ -100,7 +100,8 @@ class OrderedBand:
             min(high[-1], self.total - self.missing[0]),
         )
         if totals[-1] < self.total or getattr(domain, "missing", False):
-            cells, support = np.append(cells, domain.encode(objects([None]), name)), np.append(support, None)
+            absent = objects([None])
+            cells, support = np.append(cells, domain.encode(absent, name)), np.append(support, absent)
             owner = np.append(owner, len(cells) - 1)
             level, totals, low, high = (np.append(a, self.total) for a in (level, totals, low, high))
         low[0], high[0], low[-1], high[-1] = 0, 0, self.total, self.total
