@@ -6,7 +6,7 @@ pending, later tests narrow it, and it is multiplied in on the first edge below 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -18,9 +18,12 @@ from exactshap.gates.layout import Gates
 from exactshap.rationals import Rationals
 
 MAX_EDGES = 100_000_000
+SPARE_EDGES = 10_000_000
+"""Lowering may make this many edges, and 100 for each of the circuit's own. Shared rules can need more."""
 
 _ZERO = -1  # While lowering: gates count from 0, and input k is -2 - k.
 _ONE = -2
+_widened: Any = np.int64  # in a kernel, `int` leaves an int32 as it is
 
 
 class Lowered(NamedTuple):
@@ -43,9 +46,13 @@ def lower(circuit: Circuit) -> Lowered:
     bit = np.where(retested, np.cumsum(retested) - 1, -1).astype(np.int32)
     sizes = np.array([domain.size for domain in circuit.domains], dtype=np.int32)
     scope = _scopes(nodes, tested, bit, (int(retested.sum()) + 63) // 64)
-    start, left, right, *sets = _lower(nodes, tests, circuit.numbers.signs, sizes, bit, scope)
-    if len(left) > MAX_EDGES:
-        raise LimitError(f"merging this model's repeated tests takes more than {MAX_EDGES:,} edges")
+    most = min(SPARE_EDGES + 100 * len(nodes.child), MAX_EDGES)
+    start, left, right, *sets = _lower(nodes, tests, circuit.numbers.signs, sizes, bit, scope, most)
+    if max(len(left), len(sets[0])) > most:
+        raise LimitError(
+            f"merging this model's repeated tests takes more than {most:,} edges: "
+            "use fewer or shallower trees, or write shared rules as a formula"
+        )
     constants, literals = Rationals.join(Rationals(np.ones(1)), circuit.numbers), CellSets(*sets)
     inputs = len(constants) + len(literals.feature)
     left, right = (np.where(side < 0, -2 - side, side + inputs).astype(np.int32) for side in (left, right))
@@ -82,7 +89,13 @@ def _scopes(nodes: Nodes, tested: np.ndarray, bit: np.ndarray, words: int) -> np
 
 @njit(cache=True)
 def _lower(
-    nodes: Nodes, tests: CellSets, signs: np.ndarray, sizes: np.ndarray, bit: np.ndarray, scope: np.ndarray
+    nodes: Nodes,
+    tests: CellSets,
+    signs: np.ndarray,
+    sizes: np.ndarray,
+    bit: np.ndarray,
+    scope: np.ndarray,
+    most: int,
 ) -> tuple[np.ndarray, ...]:
     start, left, right = [0], [0][:0], [0][:0]
     set_feature, set_start, bounds = [0][:0], [0], [0][:0]
@@ -103,13 +116,13 @@ def _lower(
         start.append(len(left))
         return len(start) - 2
 
-    # A frame: a node, its next edge, its first operand, the literal pending on entry, whether it can be shared.
-    stack = [(len(nodes.kind) - 1, np.int64(nodes.start[len(nodes.kind) - 1]), 0, -1, True)]
+    # A frame: a node, its next edge, its first operand, the literal pending on entry, whether it is shared.
+    stack = [(len(nodes.kind) - 1, _widened(nodes.start[len(nodes.kind) - 1]), 0, -1, True)]
     result, returned = _ZERO, False
-    while stack and len(left) <= MAX_EDGES:
+    while stack and max(len(left), len(set_feature)) <= most:
         node, edge, base, outer, shared = stack[-1]
         kind = nodes.kind[node]
-        feature = np.int64(tests.feature[nodes.label[node]]) if kind == DECISION else -1
+        feature = _widened(tests.feature[nodes.label[node]]) if kind == DECISION else -1
         if returned:
             factor = _ONE
             child = nodes.child[edge]
@@ -131,7 +144,7 @@ def _lower(
             stack[-1] = (node, edge, base, outer, shared)
             returned = False
         if edge < nodes.start[node + 1]:
-            child = np.int64(nodes.child[edge])
+            child = _widened(nodes.child[edge])
             empty = False
             if kind == DECISION:
                 test, side = nodes.label[node], edge - nodes.start[node]
@@ -154,7 +167,7 @@ def _lower(
             else:
                 label = nodes.label[child]
                 inner = narrowed[tests.feature[label]] if nodes.kind[child] == DECISION else -1
-                stack.append((child, np.int64(nodes.start[child]), len(operands), inner, free))
+                stack.append((child, _widened(nodes.start[child]), len(operands), inner, free))
             continue
 
         if kind == CONSTANT:
@@ -198,7 +211,7 @@ def _narrow(
     tests: CellSets, test: int, side: int, size: int, outer: int, start: list[int], bounds: list[int]
 ) -> None:
     """Append the cells of literal `outer` (all cells if it is -1) that go to this side of the test."""
-    a, a_end = np.int64(tests.start[test]), tests.start[test + 1]
+    a, a_end = _widened(tests.start[test]), tests.start[test + 1]
     b, b_end = (start[outer], start[outer + 1]) if outer >= 0 else (0, 0)
     in_test, in_outer, inside, cell = side == 0, outer < 0, False, 0
     while cell < size:
@@ -211,7 +224,7 @@ def _narrow(
             bounds.append(cell)
         cell = min(tests.bounds[a] if a < a_end else size, bounds[b] if b < b_end else size)
     if inside:
-        bounds.append(np.int64(size))
+        bounds.append(_widened(size))
     start.append(len(bounds))
 
 
