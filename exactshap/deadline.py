@@ -6,12 +6,15 @@ import math
 import sys
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from exactshap.errors import ExactShapError, brief
 
 QUIET_SECONDS = 3.0
+
+Item = TypeVar("Item")
 
 
 class Expired(Exception):
@@ -22,9 +25,11 @@ class Deadline:
     """The moment at which a search must stop. Searches poll `expired`, where Ctrl-C also lands."""
 
     def __init__(self, seconds: float | None = None, progress: Progress | None = None) -> None:
-        if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
+        if seconds is not None and (
+            type(seconds) is bool or not (isinstance(seconds, Real) and seconds >= 0)
+        ):
             raise ExactShapError(f"time_limit must be a number of seconds, 0 or more, not {brief(seconds)}")
-        self._end = math.inf if seconds is None else time.monotonic() + float(seconds)
+        self._end = math.inf if seconds is None or seconds > 1e18 else time.monotonic() + float(seconds)
         self.progress = progress or Progress(shown=False)
 
     @property
@@ -39,6 +44,13 @@ class Deadline:
     def check(self) -> None:
         if self.expired():
             raise Expired
+
+    def watch(self, items: Iterable[Item], every: int = 512) -> Iterator[Item]:
+        """The items, with a `check` after every so many."""
+        for count, item in enumerate(items, 1):
+            if not count % every:
+                self.check()
+            yield item
 
     def share(self, fraction: float) -> Deadline:
         """An earlier deadline, after this fraction of the time that is left."""

@@ -1,12 +1,13 @@
 """Reading text files, and writing files atomically."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from exactshap.errors import ExactShapError
+from exactshap.errors import ExactShapError, brief
 
 PathLike = str | os.PathLike[str]
 
@@ -14,7 +15,7 @@ PathLike = str | os.PathLike[str]
 def read_text(path: PathLike) -> str:
     """The text of a UTF-8 file."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return _checked(path).read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ExactShapError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -24,16 +25,27 @@ def read_text(path: PathLike) -> str:
 def read_bytes(path: PathLike, most: int = -1) -> bytes:
     """The bytes of a file, or only its first ones."""
     try:
-        with open(path, "rb") as file:
+        with _checked(path).open("rb") as file:
             return file.read(most)
     except OSError as error:
         raise ExactShapError(f"cannot read {path}: {error.strerror}") from error
 
 
 @contextmanager
+def in_file(path: PathLike) -> Iterator[None]:
+    """Start the message of any `ExactShapError` with the file's name, unless it has it."""
+    try:
+        yield
+    except ExactShapError as error:
+        if re.search(rf"(^|cannot read ){re.escape(str(path))}[: ,]", str(error)):
+            raise
+        raise type(error)(f"{path}: {error}") from None
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(_checked(path)))
     draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         if target.exists() and not target.is_file():
@@ -51,3 +63,9 @@ def write_text(path: PathLike, text: str) -> None:
     """Write a UTF-8 file atomically, with the same bytes on every platform."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _checked(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise ExactShapError(f"expected the path of a file, not {brief(path)}")
+    return Path(path)

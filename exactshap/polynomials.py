@@ -10,6 +10,7 @@ import numpy as np
 
 from exactshap.circuit import Binary, Circuit
 from exactshap.circuit.domains import as_label
+from exactshap.distributions.marginal import is_single
 from exactshap.distributions.product import named_items
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.models.load import load
@@ -109,7 +110,7 @@ def _states(circuit: Circuit, states: Any) -> dict[int, np.ndarray]:
         if isinstance(values, str | Set | Mapping) or not isinstance(values, Iterable):
             raise ExactShapError(f"the states of {name!r} must be a list of values, not {brief(values)}")
         given[j] = np.fromiter((None if is_missing(value) else value for value in values), dtype=object)
-        if not len(given[j]) or any(np.ndim(value) for value in given[j]):
+        if not len(given[j]) or not all(map(is_single, given[j])):
             raise ExactShapError(f"the states of {name!r} must be a list of one or more single values")
         if len(set(given[j])) < len(given[j]):
             raise ExactShapError(f"the states of {name!r} list a value twice: {listing(given[j])}")

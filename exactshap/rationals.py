@@ -24,9 +24,12 @@ _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?", re.ASCII)
 
 def as_fraction(value: Any, what: str = "a value") -> Fraction:
     """Read a user's number exactly. A float means its shortest decimal, so 0.1 is 1/10."""
+    if isinstance(value, np.ndarray) and not value.shape:
+        value = value[()]
     if isinstance(value, Integral | np.bool_):
-        return Fraction(int(value))
-    if isinstance(value, Rational):
+        if not isinstance(value, np.timedelta64):  # which numpy counts among the integers
+            return Fraction(int(value))
+    elif isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, str | float | np.floating | Decimal) or getattr(value, "is_Float", False):
         match = _NUMBER.fullmatch(str(value))

@@ -9,16 +9,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from decimal import Context
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from exactshap.errors import ExactShapError, brief, listing
 from exactshap.rationals import to_float, to_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS = 200
+
+Entry = TypeVar("Entry")
+
+
+class UnknownFeature(ExactShapError, KeyError):
+    """A name that a mapping of features lacks. As a KeyError, it lets `in` and `get` work."""
+
+    __str__ = ExactShapError.__str__
+
+
+def entry(entries: Mapping[str, Entry], name: str) -> Entry:
+    """The entry of the feature that a user names."""
+    if not isinstance(name, str) or name not in entries:
+        raise UnknownFeature(f"unknown feature {brief(name)}: the features are {listing(entries)}")
+    return entries[name]
 
 
 class Tabular(ABC):
@@ -97,6 +113,8 @@ def shown(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A value in JSON's types."""
+    if isinstance(value, np.ndarray) and value.dtype == np.float64 and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, Fraction):

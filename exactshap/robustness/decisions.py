@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -113,6 +114,13 @@ def is_ambiguous(family: ScoreFamily, solver: Solver, deadline: Deadline, featur
         elif not (outcomes and outcomes[0].answer is False):
             share = deadline.share(0.5) if sign < 0 and not origin.value else deadline
             outcomes.append(search(objective, sign, POSITIVE, solver, share))
+    if (
+        outcomes[0].answer is None
+        and not origin.value
+        and outcomes[1].answer
+        and deadline.remaining < math.inf
+    ):
+        outcomes[0] = search(objective, -1, POSITIVE, solver, deadline)  # with the time that the other left
     if all(outcome.answer for outcome in outcomes):
         both = Outcome(True, outcomes[0].samples + outcomes[1].samples)
     else:
@@ -137,12 +145,10 @@ def dominates(family: ScoreFamily, solver: Solver, deadline: Deadline, a: str, b
     return _verdict(family, f"Is the score of {shown(a)} always at least that of {shown(b)}?", outcome)
 
 
-def score(family: ScoreFamily, a: str, minus: str | None = None) -> Objective:
+def score(family: ScoreFamily, a: str, *minus: str) -> Objective:
     """A feature's score, less another's if one is named."""
-    signs = {position(a, family.names): 1}
-    if minus is not None:
-        signs = {} if minus == a else signs | {position(minus, family.names): -1}
-    return family.objective(signs)
+    first, *others = (position(name, family.names) for name in (a, *minus))
+    return family.objective({} if first in others else {first: 1} | dict.fromkeys(others, -1))
 
 
 def _verdict(family: ScoreFamily, question: str, outcome: Outcome) -> Verdict:

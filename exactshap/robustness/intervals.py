@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache, partial
@@ -14,7 +14,7 @@ from exactshap.deadline import Deadline
 from exactshap.objective import Objective
 from exactshap.objective.family import ScoreFamily
 from exactshap.rationals import to_text
-from exactshap.report import Report, shown
+from exactshap.report import Report, entry, shown
 from exactshap.robustness.schedule import affords, share_time
 from exactshap.rows import position
 from exactshap.solvers.protocol import Maximum, Solver
@@ -60,6 +60,8 @@ class Interval(Report):
         """What is certain of the sign: "+", "-", "0", "≥0", "≤0", "±" if both occur, or else "?"."""
         if self._known[0] is not None and self._known[0] < 0 < self._known[1]:
             return "±"
+        if not self.proved:
+            return "?"
         if self.low >= 0:
             return "+" if self.low else "≥0" if self.high else "0"
         return "?" if self.high > 0 else "-" if self.high else "≤0"
@@ -96,7 +98,7 @@ class Intervals(Report, Mapping[str, Interval]):
         return all(interval.tight for interval in self.values())
 
     def __getitem__(self, name: str) -> Interval:
-        return self._intervals[name]
+        return entry(self._intervals, name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._intervals)
@@ -147,7 +149,8 @@ class _OriginScores(dict[int, Fraction]):
 def intervals(
     family: ScoreFamily, solver: Solver, deadline: Deadline, features: Sequence[str] | str | None = None
 ) -> Intervals:
-    wanted = family.names if features is None else [features] if isinstance(features, str) else features
+    is_list = isinstance(features, Iterable) and not isinstance(features, str)
+    wanted: Any = family.names if features is None else features if is_list else [features]
     chosen = list(dict.fromkeys(position(name, family.names) for name in wanted))
     maxima: dict[tuple[int, int], list[Maximum]] = {(i, sign): [] for i in chosen for sign in (-1, 1)}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,6 +53,8 @@ class Ranking(Report):
 
     def top(self, k: int) -> list[str]:
         """The features whose rank is certainly k or better. Ties can make them more than k."""
+        if not isinstance(k, Integral):
+            raise ExactShapError(f"k must be a whole number of features, not {brief(k)}")
         return [name for name, (_, worst) in self.ranks.items() if worst <= k]
 
     def title(self) -> str:
@@ -87,7 +90,7 @@ class Ranking(Report):
 
 
 def ranking(family: ScoreFamily, solver: Solver, deadline: Deadline, by: str = "value") -> Ranking:
-    if by not in ("value", "magnitude"):
+    if not isinstance(by, str) or by not in ("value", "magnitude"):
         raise ExactShapError(f"rank by 'value' or by 'magnitude', not by {brief(by)}")
     order = (MagnitudeOrder if by == "magnitude" else Order)(family, solver)
     order.complete(deadline)

@@ -54,8 +54,8 @@ def stability_radius(
     if precision <= 0:
         raise ExactShapError(f"the tolerance is {brief(tolerance)}, but must be above 0")
     subject = f"the sign of {shown(a)}" if b is None else f"the order of {shown(a)} and {shown(b)}"
-    family = within(Fraction(0))
-    centre = score(family, a, b).value(family.origin)
+    family, names = within(Fraction(0)), [a] if b is None else [a, b]
+    centre = score(family, *names).value(family.origin)
     if not centre:
         cause = "its score is 0" if b is None else "their scores are equal"
         raise ExactShapError(f"{subject} has no stability radius, since {cause} at the centre")
@@ -65,7 +65,7 @@ def stability_radius(
         radius = max(2 * low, _FIRST_RADIUS) if high is None else (low + high) / 2
         deadline.progress.task = f"radius {shown(radius)}"
         family = within(radius)
-        outcome = search(score(family, a, b), -1 if centre > 0 else 1, POSITIVE, solver, deadline)
+        outcome = search(score(family, *names), -1 if centre > 0 else 1, POSITIVE, solver, deadline)
         if outcome.answer is None:
             break
         if outcome.answer:
