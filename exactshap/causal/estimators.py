@@ -12,26 +12,25 @@ import numpy as np
 
 from exactshap.causal.predictors import Function, Polynomial, Predictor, compiled, inputs_of
 from exactshap.errors import ExactShapError, brief
+from exactshap.models.fitted import READERS, library_of, predicts_as_library
 from exactshap.models.fitted.outputs import Output, choose, of_margins, of_targets
 from exactshap.models.load import load
 from exactshap.rows import unnamed
 
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 _AFFINE = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA")
 
 
 def read_estimator(model: Any, features: Sequence[str], output: int | None) -> Predictor:
     """Anything with a `predict` method."""
-    library = _library(type(model))
-    if _predicts_as_library(model):
-        try:
-            circuit = load(model, output=output)
-        except ExactShapError:
-            if library in ("xgboost", "lightgbm") and not hasattr(model, "get_params"):
-                raise
-        else:
-            return compiled(circuit, features)
-    if library in _LIBRARIES and not hasattr(model, "n_features_in_"):
+    library = library_of(type(model))
+    try:
+        circuit = load(model, output=output)
+    except ExactShapError:
+        if library in ("xgboost", "lightgbm") and not hasattr(model, "get_params"):
+            raise
+    else:
+        return compiled(circuit, features)
+    if library in READERS and not hasattr(model, "n_features_in_"):
         raise ExactShapError(f"this {type(model).__name__} is not fitted: call its fit method first")
     if library == "statsmodels":
         raise ExactShapError(
@@ -56,16 +55,6 @@ def read_estimator(model: Any, features: Sequence[str], output: int | None) -> P
             if (abs(Polynomial(terms).predict(probes) - black_box.predict(probes)) <= 1e-6 * size).all():
                 return Polynomial({monomial: Fraction(c) for monomial, c in terms.items()}, chosen.name)
     return black_box
-
-
-def _library(owner: Any) -> str:
-    return str(getattr(owner, "__module__", "")).partition(".")[0]
-
-
-def _predicts_as_library(model: Any) -> bool:
-    """A user's own `predict` may do anything, so the trees or coefficients beneath it tell nothing."""
-    methods = (getattr(model, name, None) for name in ("predict", "predict_proba", "decision_function"))
-    return all(method is None or _library(method) in _LIBRARIES for method in methods)
 
 
 def _output(model: Any, names: Any, size: int, output: int | None) -> tuple[Any, int, Output]:
@@ -115,8 +104,8 @@ def _linear_terms(model: Any, names: Any, columns: list[int], chosen: Output) ->
     *steps, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
     steps = [step for step in steps if step not in (None, "passthrough")]
     if (
-        not all(_predicts_as_library(m) and _library(m.predict) == "sklearn" for m in (model, last))
-        or any(_library(type(s)) != "sklearn" or type(s).__name__ not in _AFFINE for s in steps)
+        not all(predicts_as_library(m) and library_of(m.predict) == "sklearn" for m in (model, last))
+        or any(library_of(type(s)) != "sklearn" or type(s).__name__ not in _AFFINE for s in steps)
         or any(getattr(step, "clip", False) for step in steps)
         or hasattr(model, "predict_proba")
         or not (hasattr(last, "coef_") and hasattr(last, "intercept_"))

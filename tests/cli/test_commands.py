@@ -147,7 +147,10 @@ def test_decisions():
     ("threshold", "reached"), [("-5e-1", True), ("-1/2", True), ("-.4", False), ("-1e-3", False)]
 )
 def test_a_negative_threshold_is_one_argument(threshold, reached):
-    assert answer("decide", "x", "-e", "0", "-b", "x=0.5:0.6", "reaches", "x", threshold)["answer"] is reached
+    assert (
+        answer("decide", "x & x", "-e", "0", "-b", "x=0.5:0.6", "reaches", "x", threshold)["answer"]
+        is reached
+    )
 
 
 def test_a_printed_witness_is_checked_by_values(tmp_path):

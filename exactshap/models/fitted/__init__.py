@@ -12,16 +12,31 @@ from exactshap.files import PathLike, read_bytes, read_text
 from exactshap.models.fitted import lightgbm, sklearn, ubjson, xgboost
 from exactshap.models.fitted.ensemble import Fitted
 
-__all__ = ["Fitted", "read_document", "read_file", "read_object"]
-
 # The other libraries' wrappers are scikit-learn estimators too, so they come first.
-_READERS = {"xgboost": xgboost.read_object, "lightgbm": lightgbm.read_object, "sklearn": sklearn.read_object}
+READERS = {"xgboost": xgboost.read_object, "lightgbm": lightgbm.read_object, "sklearn": sklearn.read_object}
 
 
 def read_object(model: Any, output: int | None = None) -> Fitted | None:
     """An estimator or a booster."""
-    libraries = {base.__module__.partition(".")[0] for base in type(model).__mro__}
-    return next((read(model, output) for library, read in _READERS.items() if library in libraries), None)
+    libraries = {library_of(base) for base in type(model).__mro__}
+    read = next((read for library, read in READERS.items() if library in libraries), None)
+    if read and not predicts_as_library(model):
+        raise ExactShapError(
+            f"this {type(model).__name__} has a predict method of its own, so its trees may not give its "
+            "output: give the library's own estimator"
+        )
+    return read(model, output) if read else None
+
+
+def predicts_as_library(model: Any) -> bool:
+    """A user's own `predict` may do anything, so the trees or coefficients beneath it tell nothing."""
+    methods = (getattr(model, name, None) for name in ("predict", "predict_proba", "decision_function"))
+    return all(method is None or library_of(method) in READERS for method in methods)
+
+
+def library_of(owner: Any) -> str:
+    """The package that defines a class or a function."""
+    return str(getattr(owner, "__module__", "")).partition(".")[0]
 
 
 def read_document(document: Any, output: int | None = None) -> Fitted | None:

@@ -181,3 +181,16 @@ def test_refusals(model, message):
 def test_unfitted():
     with pytest.raises(es.ExactShapError, match="not fitted"):
         es.load(en.RandomForestRegressor())
+
+
+def test_a_subclass_is_read_only_if_it_keeps_the_librarys_predict():
+    class Renamed(DecisionTreeRegressor):
+        pass
+
+    class Doubled(DecisionTreeRegressor):
+        def predict(self, rows):
+            return 2 * super().predict(rows)
+
+    assert es.load(Renamed().fit([[0], [1]], [0, 3])).predict([1]) == 3
+    with pytest.raises(es.ExactShapError, match="predict method of its own"):
+        es.load(Doubled().fit([[0], [1]], [0, 3]))
