@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from exactshap.deadline import Deadline
 from exactshap.errors import ExactShapError, brief
+from exactshap.objective import Objective, Point
 from exactshap.objective.family import ScoreFamily
 from exactshap.rationals import as_fraction
 from exactshap.report import Report, shown
@@ -16,6 +17,7 @@ from exactshap.robustness.decisions import POSITIVE, score, search
 from exactshap.solvers.protocol import Solver
 
 _FIRST_RADIUS = Fraction(1, 32)
+_GUESSES = 8  # after which it bisects
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,27 +51,33 @@ def stability_radius(
     b: str | None,
     tolerance: Any,
 ) -> Radius | None:
-    """Doubles the radius until a reversal appears, since small regions are easier, and then bisects."""
+    """Doubles the radius until a reversal appears, since small regions are easier, and then closes in."""
     precision = as_fraction(tolerance, "the tolerance")
     if precision <= 0:
         raise ExactShapError(f"the tolerance is {brief(tolerance)}, but must be above 0")
     subject = f"the sign of {shown(a)}" if b is None else f"the order of {shown(a)} and {shown(b)}"
     family, names = within(Fraction(0)), [a] if b is None else [a, b]
-    centre = score(family, *names).value(family.origin)
+    probes = [(Fraction(0), score(family, *names))]
+    centre = probes[0][1].value(family.origin)
     if not centre:
         cause = "its score is 0" if b is None else "their scores are equal"
         raise ExactShapError(f"{subject} has no stability radius, since {cause} at the centre")
 
     low, high, witness, proved = Fraction(0), None, None, True
+    point, guesses = family.origin, _GUESSES
     while (high is None or high - low > precision) and not deadline.expired():
         radius = max(2 * low, _FIRST_RADIUS) if high is None else (low + high) / 2
+        if high is not None and guesses:
+            radius, guesses = _guess(probes, point, low, high, precision) or radius, guesses - 1
         deadline.progress.task = f"radius {shown(radius)}"
         family = within(radius)
-        outcome = search(score(family, *names), -1 if centre > 0 else 1, POSITIVE, solver, deadline)
+        probes = [probes[-1], (radius, score(family, *names))]
+        outcome = search(probes[1][1], -1 if centre > 0 else 1, POSITIVE, solver, deadline)
         if outcome.answer is None:
             break
         if outcome.answer:
-            high, witness = radius, family.witness(outcome.samples[0].point)
+            point = outcome.samples[0].point
+            high, witness = radius, family.witness(point)
             continue
         low, proved = radius, outcome.proved
         if low == 1:
@@ -79,3 +87,19 @@ def stability_radius(
     return Radius(
         subject, low, high, witness, proved and high is not None and high - low <= precision, proved
     )
+
+
+def _guess(
+    probes: Sequence[tuple[Fraction, Objective]],
+    point: Point,
+    low: Fraction,
+    high: Fraction,
+    precision: Fraction,
+) -> Fraction | None:
+    """A short number strictly between the bounds, near where a secant says that this corner reverses."""
+    (first, before), (second, after) = ((radius, objective.value(point)) for radius, objective in probes)
+    if before == after:
+        return None
+    zero = second - after * (second - first) / (after - before)
+    step = Fraction(1, 2 ** (1 // precision).bit_length())
+    return min(max(zero // step * step, low + step), high - step) if low <= zero <= high else None

@@ -40,6 +40,15 @@ def test_a_known_radius():
     assert radius.low <= Fraction(1, 5) < radius.high <= radius.low + Fraction(1, 10**6)
 
 
+@pytest.mark.parametrize("tolerance", [1e-6, 1e-40])
+def test_guesses_take_fewer_boxes_than_bisection_would(monkeypatch, tolerance):
+    radii, around = [], es.Box.around
+    monkeypatch.setattr(es.Box, "around", lambda *given: radii.append(given[1]) or around(*given))
+    radius = es.stability_radius(SLIDES, [0, 0, 0], CENTRE, "x", "z", tolerance=tolerance)
+    assert radius.tight and radius.low <= Fraction(1, 5) < radius.high
+    assert len(set(radii)) == len(radii) < (12 if tolerance == 1e-6 else 145)
+
+
 def test_a_sign_that_never_reverses():
     assert es.stability_radius(SLIDES, [0, 0, 0], CENTRE, "z") is None
 
