@@ -87,11 +87,13 @@ def to_latex(polynomial: Any) -> str:
     """
     import sympy
 
+    from exactshap.scores import printing
+
     if not isinstance(polynomial, sympy.Expr):
         raise ExactShapError(f"expected a polynomial from shap_polynomial, not {brief(polynomial)}")
     symbols = [symbol for symbol in polynomial.free_symbols if symbol.name.startswith("p_")]
     names = {symbol: f"p_{{{_subscript(symbol.name[2:])}}}" for symbol in symbols}
-    return Latex(sympy.latex(polynomial, symbol_names=names))
+    return Latex(printing.Latex({"symbol_names": names}).doprint(polynomial))
 
 
 def _subscript(name: str) -> str:

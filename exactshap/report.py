@@ -6,7 +6,7 @@ import html
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Context
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_ROWS = 200
+_DIGITS = "%.6g"
 
 Entry = TypeVar("Entry")
 
@@ -58,16 +59,18 @@ class Tabular(ABC):
 
     def text(self, most: int | None = None) -> str:
         """The title and the table, or its first rows, aligned for a terminal."""
-        rows, rest = self._cells(most)
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-        return "\n".join([self.title(), *(lines if len(rows) > 1 else []), *rest])
+        columns, rest = self._cells(most)
+        first, *widths = (max(map(len, column)) for column in columns)
+        line = "  ".join([f"%-{first}s", *(f"%{width}s" for width in widths)])
+        lines = [line % row for row in zip(*columns, strict=True)]
+        return "\n".join([self.title(), *(lines if len(lines) > 1 else []), *rest])
 
     def __repr__(self) -> str:
         return self.text(SHOWN_ROWS)
 
     def _repr_html_(self) -> str:
-        (header, *rows), rest = self._cells(SHOWN_ROWS)
+        columns, rest = self._cells(SHOWN_ROWS)
+        header, *rows = zip(*columns, strict=True)
         lines = [("th", header), *(("td", row) for row in [*rows, *([line] for line in rest)])]
         body = "".join(
             "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
@@ -77,11 +80,11 @@ class Tabular(ABC):
         return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{body}</table>'
 
     def _cells(self, most: int | None) -> tuple[list[list[str]], list[str]]:
+        """Each column's text under its name, and a line on any rows left out."""
         table = self.table()
         length = len(next(iter(table.values())))
-        rows = [table, *zip(*(column[:most] for column in table.values()), strict=True)]
         rest = [f"… and {length - most:,} more rows"] if most is not None and length > most else []
-        return [[shown(cell) for cell in row] for row in rows], rest
+        return [[shown(name), *_all_shown(column[:most])] for name, column in table.items()], rest
 
 
 class Report(Tabular):
@@ -106,9 +109,15 @@ def shown(value: Any) -> str:
     if isinstance(value, Fraction) and value and not 1e-300 < abs(to_float(value)) < 1e300:
         return f"{Context(prec=6).divide(value.numerator, value.denominator):g}"
     if isinstance(value, Fraction | float):
-        return f"{float(value):.6g}"
+        return _DIGITS % float(value)
     text = "" if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _all_shown(column: Any) -> Iterable[str]:
+    if isinstance(column, np.ndarray) and column.dtype == np.float64:
+        return map(_DIGITS.__mod__, column.tolist())
+    return map(shown, column)
 
 
 def plain(value: Any) -> Any:
