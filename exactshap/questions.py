@@ -6,12 +6,12 @@ Each takes any model that `load` accepts. `method` is "auto", "enumerate", "bran
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from exactshap import solvers
-from exactshap.asking import Pose, ask, ask_rows
+from exactshap.asking import Result, ask, ask_rows
 from exactshap.deadline import Deadline, Progress
 from exactshap.distributions import Band, Box, Drift, Product
 from exactshap.errors import ExactShapError, brief
@@ -47,9 +47,7 @@ def shap_intervals(
     >>> es.shap_intervals(model, {"x": 0, "y": 0, "z": 0}, region)["z"]
     [11/375, 9/125]
     """
-    return ask_rows(
-        intervals.intervals, _posing(model, region, method), (features,), entity, time_limit, n_jobs
-    )
+    return _run(ask_rows, intervals.intervals, (features,), model, entity, region, method, time_limit, n_jobs)
 
 
 def reaches(
@@ -63,7 +61,7 @@ def reaches(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score is at least `threshold` under some distribution, which is the witness."""
-    return ask(decisions.reaches, _posing(model, region, method), (feature, threshold), entity, time_limit)
+    return _run(ask, decisions.reaches, (feature, threshold), model, entity, region, method, time_limit)
 
 
 def is_ambiguous(
@@ -76,7 +74,7 @@ def is_ambiguous(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score can be negative and can be positive. The witnesses come in that order."""
-    return ask(decisions.is_ambiguous, _posing(model, region, method), (feature,), entity, time_limit)
+    return _run(ask, decisions.is_ambiguous, (feature,), model, entity, region, method, time_limit)
 
 
 def is_irrelevant(
@@ -89,7 +87,7 @@ def is_irrelevant(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether the feature's score is exactly 0 under some distribution, which is the witness."""
-    return ask(decisions.is_irrelevant, _posing(model, region, method), (feature,), entity, time_limit)
+    return _run(ask, decisions.is_irrelevant, (feature,), model, entity, region, method, time_limit)
 
 
 def dominates(
@@ -103,7 +101,7 @@ def dominates(
     time_limit: float | None = None,
 ) -> Verdict:
     """Whether a's score is at least b's under every distribution. If not, the witness is a counterexample."""
-    return ask(decisions.dominates, _posing(model, region, method), (a, b), entity, time_limit)
+    return _run(ask, decisions.dominates, (a, b), model, entity, region, method, time_limit)
 
 
 def ranking(
@@ -120,7 +118,7 @@ def ranking(
 
     Gives a `Ranking` for an entity. For rows it gives a `Batch` of them, from `n_jobs` workers.
     """
-    return ask_rows(rankings.ranking, _posing(model, region, method), (by,), entity, time_limit, n_jobs)
+    return _run(ask_rows, rankings.ranking, (by,), model, entity, region, method, time_limit, n_jobs)
 
 
 def stability_radius(
@@ -165,5 +163,18 @@ def pose(model: Any, entity: Any, region: Any, method: str = "auto") -> tuple[Sc
     return segment_family(load(model), entity, region), solvers.solver(method)
 
 
-def _posing(model: Any, region: Any, method: str) -> Pose:
-    return partial(pose, load(model), region=region, method=method)
+def _run(
+    asker: Callable[..., Result],
+    question: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    model: Any,
+    entity: Any,
+    region: Any,
+    method: str,
+    time_limit: float | None,
+    *n_jobs: int | None,
+) -> Result:
+    """Load the model once, within the time limit, and then ask."""
+    deadline = Deadline(time_limit)
+    posing = partial(pose, load(model), region=region, method=method)
+    return asker(question, posing, arguments, entity, time_limit and deadline.remaining, *n_jobs)

@@ -3,7 +3,8 @@
 Branch and bound is the default, and takes any problem. Two shapes have something better:
 
 - Long paths over few distinct intervals go to SAT, if the goal turns all their weights into clauses.
-  Where paths far outnumber the gates, branching first gets as long as listing them would take.
+  Where paths far outnumber the gates, branching first gets as long as listing them would take, and
+  where the gates are few it gets a moment.
 - With few variables, enumeration takes a time that is known beforehand. Branching gets that long
   first, so the two together take about twice as long as the better one at worst.
 
@@ -28,6 +29,7 @@ _LONG = 14  # factors on a path
 _FEW_FACTORS = 32
 _MANY_STEPS, _STEP = 100, 1e-5  # steps that list paths: many for each edge, and the seconds that one takes
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
+_SMALL, _SMALL_TRY = 12_000, 0.01  # edges × degree up to which branching is tried before SAT, and how long
 _PATIENCE = 1.0  # branching's share of the time that enumeration would take
 _VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical machine
 
@@ -55,8 +57,10 @@ def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: De
     if _has_long_alike_paths(objective):
         if (steps := count_steps(objective.gates)) > _MANY_STEPS * len(objective.gates.left):
             search.run(deadline, _STEP * steps)
-            if search.finished:
-                return None
+        elif len(objective.gates.left) * objective.degree <= _SMALL:
+            search.run(deadline, _SMALL_TRY)
+        if search.finished:
+            return None
         from exactshap.solvers import sat  # python-sat takes a while to import
 
         with suppress(LimitError, Expired):

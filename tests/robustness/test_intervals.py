@@ -1,3 +1,4 @@
+import pickle
 import time
 from fractions import Fraction
 
@@ -134,6 +135,7 @@ def test_scores_that_the_limit_cannot_afford_are_computed_when_read(monkeypatch)
     box = es.Box(dict.fromkeys(model.features, (0.4, 0.6)))
     result = es.shap_intervals(model, entity, box, time_limit=0)
     assert result.to_frame()["least attained"].isna().any()
+    result = pickle.loads(pickle.dumps(result))
     for name, interval in result.items():
         check_witnesses(model, entity, box, name, interval)
 

@@ -184,10 +184,10 @@ def test_unfitted():
 
 
 def test_a_subclass_is_read_only_if_it_keeps_the_librarys_predict():
-    class Renamed(DecisionTreeRegressor):
+    class Renamed(tree.DecisionTreeRegressor):
         pass
 
-    class Doubled(DecisionTreeRegressor):
+    class Doubled(tree.DecisionTreeRegressor):
         def predict(self, rows):
             return 2 * super().predict(rows)
 
