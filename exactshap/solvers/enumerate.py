@@ -11,6 +11,8 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -27,8 +29,14 @@ MAX_VARIABLES = 36
 
 _BLOCK_BITS = 15
 _CACHED_PRODUCTS = 1 << 18
+_SLACK = 1.05  # Halves that cost this much more than the whole make up for it in the cache.
 _LIMB_BITS = 26  # sums of up to 2²⁶ limbs are exact in floats
 _FEW = 4
+
+
+class _Part(NamedTuple):
+    sides: np.ndarray
+    expansion: Expansion
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
@@ -50,24 +58,15 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
 def _records(
     objective: Integral, deadline: Deadline, goal: Goal | None = None
 ) -> Iterator[tuple[Point, Fraction]]:
-    """Vertices that meet the goal, each greater than the last, up to a greatest.
-
-    The box is split into parts while their expansions are large, or dense enough for halves to cost no more.
-    """
+    """Vertices that meet the goal, each greater than the last, up to a greatest."""
     if len(objective.support) > MAX_VARIABLES:
         raise LimitError(
             f"this score depends on {len(objective.support)} uncertain numbers, and enumeration takes "
             f"at most {MAX_VARIABLES}: use method='auto'"
         )
-    parts, any_will_do = [np.full(objective.variables, FREE, dtype=np.int8)], goal is not None
-    while parts:
-        deadline.check()
-        sides = parts.pop()
-        part = objective.restrict(sides)
-        expansion, free = Expansion(part), part.support
-        if len(free) and expansion.products > min(max(_CACHED_PRODUCTS, 2 ** len(free)), MAX_PRODUCTS):
-            parts += [np.where(np.arange(len(sides)) == free[0], np.int8(end), sides) for end in (0, 1)]
-            continue
+    any_will_do = goal is not None
+    for sides, expansion in _parts(objective, deadline):
+        part, free = expansion.integral, expansion.integral.support
         for vertex in _contenders(expansion, deadline, goal, any_will_do) if len(free) else [0]:
             sides[free] = vertex >> np.arange(len(free)) & 1
             point = tuple((sides == 1).astype(int).tolist())
@@ -75,6 +74,32 @@ def _records(
             if goal is None or goal.met_by(value):
                 goal = Goal(value, strict=True)
                 yield point, value
+
+
+def _parts(objective: Integral, deadline: Deadline) -> Iterator[_Part]:
+    """The box in parts that can be expanded, and that fit the cache where halving them costs nothing."""
+
+    def halves(part: _Part, variable: int) -> list[_Part]:
+        deadline.check()
+        ends = [np.where(np.arange(len(part.sides)) == variable, np.int8(end), part.sides) for end in (0, 1)]
+        return [_Part(sides, Expansion(part.expansion.integral.restrict(sides))) for sides in ends]
+
+    def cost(parts: list[_Part]) -> float:
+        return sum(part.expansion.products for part in parts)
+
+    whole = _Part(np.full(objective.variables, FREE, dtype=np.int8), Expansion(objective.restrict()))
+    cost_at_root = cache(lambda variable: cost(halves(whole, variable)))
+    parts = [whole]
+    while parts:
+        deadline.check()
+        part = parts.pop()
+        products, free = part.expansion.products, part.expansion.integral.support.tolist()
+        if free and products > min(max(_CACHED_PRODUCTS, 2 ** len(free)), MAX_PRODUCTS):
+            two = halves(part, min(free, key=cost_at_root))
+            if products > MAX_PRODUCTS or cost(two) <= _SLACK * products:
+                parts += two
+                continue
+        yield part
 
 
 def _contenders(
