@@ -13,7 +13,7 @@ from exactshap.deadline import Deadline
 from exactshap.encodings import answers
 from exactshap.encodings.formats import WRITERS, Demand
 from exactshap.errors import ExactShapError, brief, listing
-from exactshap.files import PathLike, read_text, write_text
+from exactshap.files import PathLike, in_file, read_text, write_text
 from exactshap.objective import Point
 from exactshap.objective.family import ScoreFamily
 from exactshap.objective.integral import Integral
@@ -114,11 +114,8 @@ class Encoding:
 
     def read_answer(self, path: PathLike) -> Verdict:
         """Decode a solver's saved output or solution file. A claim of no solution is marked as not proved."""
-        text = read_text(path)
-        try:
-            answer = answers.parse(text)
-        except ExactShapError as error:
-            raise ExactShapError(f"{path}: {error}") from error
+        with in_file(path):
+            answer = answers.parse(read_text(path))
         return self._verdict(answer)
 
     def _points(self, true: frozenset[int]) -> list[Point]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import csv
 import hashlib
 import re
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import networkx as nx
 
 from exactshap import ExactShapError, LimitError
 from exactshap.errors import brief
-from exactshap.files import PathLike, read_text
+from exactshap.files import PathLike, in_file, read_text
 from reductions import families
 
 MAX_VERTICES = 1_000_000
@@ -41,7 +40,7 @@ def read_graph(path: PathLike, *, complement: bool = False, header: bool | None 
     `header` says whether an edge list's first row is a header, where that is unclear.
     """
     text = read_text(path)
-    with _in_file(path):
+    with in_file(path):
         lines = _lines(text)
         if text.lstrip()[:14].lower() == "%%matrixmarket":
             graph = _matrix_market(text, lines)
@@ -62,7 +61,7 @@ def read_graph(path: PathLike, *, complement: bool = False, header: bool | None 
 def read_cover(path: PathLike) -> set[Hashable]:
     """The vertices in a PACE solution, `s vc VERTICES SIZE` and then one to a line, or in a bare list."""
     text = read_text(path)
-    with _in_file(path):
+    with in_file(path):
         lines = _lines(text)
         summary = next((line for line in lines if line.text.lower().split()[:2] == ["s", "vc"]), None)
         if summary is None:
@@ -73,14 +72,6 @@ def read_cover(path: PathLike) -> set[Hashable]:
         if len(cover) != size:
             raise summary.error(f"it declares {size} vertices, but {len(cover)} follow: copy the file again")
         return cover
-
-
-@contextmanager
-def _in_file(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except ExactShapError as error:
-        raise type(error)(f"{path}: {error}") from None
 
 
 def _lines(text: str) -> list[_Line]:

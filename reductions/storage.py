@@ -17,7 +17,7 @@ import networkx as nx
 
 import exactshap as es
 from exactshap.errors import brief, listing
-from exactshap.files import PathLike, read_text, write_text
+from exactshap.files import PathLike, in_file, read_text, write_text
 from exactshap.report import plain
 from reductions.families import origin_of
 from reductions.instance import Instance, vertex_cover
@@ -70,9 +70,10 @@ def load(path: PathLike) -> Instance:
     """A saved instance. It is built again from its graph, and must match the file."""
     text = read_text(path)
     try:
-        return _from_document(json.loads(text))
-    except es.ExactShapError as error:
-        raise type(error)(f"{path}: {error}") from None
+        with in_file(path):
+            return _from_document(json.loads(text))
+    except es.ExactShapError:
+        raise
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise es.ExactShapError(f"{path} is not an intact instance ({problem}): generate it again") from None

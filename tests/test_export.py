@@ -186,6 +186,8 @@ def test_solvers_spell_an_assignment_in_many_ways(text, tmp_path):
         ("solution status: infeasible\nno solution available\n", False, False),
         ("s OPTIMUM FOUND\nv 000\n", False, False),
         ("s UNKNOWN\n", None, True),
+        ("Model status\nInfeasible\n\n# Primal solution values\nNone\n", False, False),
+        ("Model status\nTime limit reached\n\n# Primal solution values\nInfeasible\nx1 0\n", None, True),
         ("s SATISFIABLE\nv -1 -2 -3 0\n", None, True),
     ],
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ _REFUTED = re.compile(
 _UNKNOWN = re.compile(r"s unknown|indet|unknown|no solution available|none")
 _LITERAL = re.compile(r"([-~]?)x?(\d{1,18})", re.ASCII)
 _VALUE = re.compile(r"(?:\d+ )?x(\d{1,18}) (\S+)( .*)?", re.ASCII)
+_POINT_STATUS = "# primal solution values"  # Below this, HiGHS's "Infeasible" is said of one point only.
 _END_OF_VALUES = ("# rows", "# dual solution", "# basis")  # HiGHS goes on to other numbers
 
 
@@ -28,7 +30,8 @@ class Answer(NamedTuple):
 
 
 def assigned(assignment: Any) -> frozenset[int]:
-    """The variables that are 1, given signed literals, or a mapping from numbers or names to values."""
+    """The variables that are 1, given signed literals, or a mapping from itertools import pairwise
+    from numbers or names to values."""
     if isinstance(assignment, Mapping):
         return _true(_valued(str(name), value) for name, value in assignment.items())
     if isinstance(assignment, Iterable) and not isinstance(assignment, str | bytes):
@@ -50,7 +53,7 @@ def parse(text: str) -> Answer:
     if literals is None:
         matches = [match for match in map(_VALUE.fullmatch, lines) if match]
         literals = [_valued(match[1], match[2]) for match in matches] or None
-    if any(map(_REFUTED.fullmatch, lines)):
+    if any(_REFUTED.fullmatch(line) for above, line in pairwise(["", *lines]) if above != _POINT_STATUS):
         return Answer(None, final=True)
     if literals is not None:
         return Answer(_true(literals), final="s optimum found" in lines)

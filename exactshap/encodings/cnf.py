@@ -90,7 +90,7 @@ class Clauses:
                 yield from _adder([column.popleft() for _ in range(min(len(column), 3))], digit, carry)
                 column.append(digit)
                 carries.append(carry)
-            reasons = [(-literal,) for literal in (*column, *exceeds)]
+            reasons: list[Literals] = [(-literal,) for literal in (*column, *exceeds)]
             if limit >> place & 1:
                 reasons = [reasons[0] + reasons[1]] if len(reasons) == 2 else []
             exceeds = tuple(self._fresh(1)) if reasons else ()

@@ -18,7 +18,6 @@ from exactshap.encodings.program import Program
 from exactshap.errors import LimitError
 from exactshap.gates.arithmetic import gauss_lanes
 from exactshap.objective.integral import Integral
-from exactshap.objective.paths import watched
 
 MAX_REALS = 250_000
 """The most gates times integration nodes."""
@@ -64,7 +63,7 @@ def diagram(
         ends = [
             [_Value(inputs[k, end], zero, sizes[k, end], 0) for end in (0, 1)] for k in range(gates.inputs)
         ]
-        for g in watched(deadline, range(len(start) - 1), 16):
+        for g in deadline.watch(range(len(start) - 1), 16):
             edges = [(left[e], right[e]) for e in range(start[g], start[g + 1])]
             moving = [a for a, _ in edges if a < gates.inputs and objective.moving[a]]
             choice = int(objective.variable[moving[0]]) + 1 + shift if moving else 0
@@ -99,7 +98,7 @@ def _gate(sides: list[list[_Value]], choice: int, program: Program, rows: list[R
     bases = np.array([sum(part.low for part in side) for side in sides])
     lows = bases + [sum(np.minimum(part.width, 0) for part in side) for side in sides]
     highs = bases + [sum(np.maximum(part.width, 0) for part in side) for side in sides]
-    size = np.max([sum(part.size for part in side) for side in sides], axis=0)
+    size = np.array([sum(part.size for part in side) for side in sides]).max(axis=0)
     if not choice and not any(part.first for part in sides[0]):
         return _Value(bases[0], 0 * size, size, 0)
     low = lows.min(axis=0)

@@ -93,7 +93,8 @@ def opb(demands: Sequence[Demand], header: Sequence[str]) -> str:
 def lp(demands: Sequence[Demand], header: Sequence[str]) -> str:
     program = Program(len(demands) * demands[0].objective.variables)
     reals: list[Row] = []
-    goals, exact = [], True
+    goals: list[Row] = []
+    exact = True
     for copy, demand in enumerate(demands):
         goal, rows, whole = _linear(program, demand, copy)
         goals, reals, exact = goals + goal, reals + rows, exact and whole

@@ -14,7 +14,7 @@ import numpy as np
 
 from exactshap.deadline import Deadline
 from exactshap.encodings.terms import MAX_TERMS, Terms, too_large
-from exactshap.objective.paths import Count, Literals, watched
+from exactshap.objective.paths import Count, Literals
 
 _Step = tuple[int, int, bool]  # a table's axis, a level, and whether the count reaches it
 _Part = tuple[list[_Step], int]
@@ -73,9 +73,9 @@ class Program:
 
         self.clauses += [(literal,) for literal in shifted(terms.fixed)]
         weights: dict[Literals, int] = defaultdict(int)
-        for literals, weight in watched(deadline, terms.monomials.items()):
+        for literals, weight in deadline.watch(terms.monomials.items()):
             weights[shifted(literals)] += weight
-        for path in watched(deadline, terms.paths, 16):
+        for path in deadline.watch(terms.paths, 16):
             table, conditions = tables[path.table, bool(path.conditions)], shifted(path.conditions)
             weights[()] += table.otherwise
             if not table.possible:
@@ -86,7 +86,7 @@ class Program:
                 conditions = ()
             counts = [Count(shifted(count.literals), count.offset) for count in path.counts]
             self.clauses += [(*_negated(conditions), bound) for bound in self._literals(counts, table.bounds)]
-            for steps, weight in watched(deadline, table.parts):
+            for steps, weight in deadline.watch(table.parts):
                 weights[(*conditions, *self._literals(counts, steps))] += weight
         self.budgets.append(self._budget(weights, least, deadline))
         return self.budgets[-1]
@@ -98,7 +98,7 @@ class Program:
             self.clauses.append(())
             return Budget(top, {}, 0)
         costs: dict[int, int] = defaultdict(int)
-        for literals, weight in watched(deadline, weights.items()):
+        for literals, weight in deadline.watch(weights.items()):
             if weight > limit:
                 self.clauses += [(literal,) for literal in literals]
             elif -weight > limit:
@@ -138,7 +138,7 @@ def _reduce_tables(
     low = sum(weight for literals, weight in terms.monomials.items() if weight < 0 or not literals)
     high = sum(weight for literals, weight in terms.monomials.items() if weight > 0 or not literals)
     spans = {}
-    for (table, conditional), count in watched(deadline, uses.items(), 16):
+    for (table, conditional), count in deadline.watch(uses.items(), 16):
         values = [*terms.tables[table].flat, *([0] if conditional else [])]
         spans[table, conditional] = span = min(values), max(values)
         low, high = low + count * span[0], high + count * span[1]
@@ -147,7 +147,7 @@ def _reduce_tables(
     enough = high - low if least is None or graded else 2 * max(least - low, 0)
     return {
         key: _reduce(terms.tables[key[0]], key[1], worst=most - spare, best=lowest + enough)
-        for key, (lowest, most) in watched(deadline, spans.items(), 16)
+        for key, (lowest, most) in deadline.watch(spans.items(), 16)
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
@@ -14,7 +15,7 @@ from exactshap.deadline import Deadline
 from exactshap.errors import LimitError
 from exactshap.objective.expansion import Expansion
 from exactshap.objective.integral import Integral
-from exactshap.objective.paths import Literals, Path, Paths, count_steps, watched
+from exactshap.objective.paths import Literals, Path, Paths, count_steps
 
 MAX_TERMS = 2_000_000
 """The most multiplications that make the monomials, and the most entries in the paths' tables."""
@@ -47,7 +48,7 @@ class Terms:
         while not self.paths:
             low: dict[int, int] = defaultdict(int)
             high: dict[int, int] = defaultdict(int)
-            for literals, weight in watched(deadline, monomials.items()):
+            for literals, weight in deadline.watch(monomials.items()):
                 for literal in literals:
                     slope = weight if literal > 0 else -weight
                     if slope < 0 or len(literals) == 1:
@@ -60,7 +61,7 @@ class Terms:
             fixed |= known
             failing = {-literal for literal in known}
             merged: dict[Literals, int] = defaultdict(int)
-            for literals, weight in watched(deadline, monomials.items()):
+            for literals, weight in deadline.watch(monomials.items()):
                 if failing.isdisjoint(literals):
                     merged[tuple(literal for literal in literals if literal not in known)] += weight
             monomials = {literals: weight for literals, weight in merged.items() if weight}
@@ -76,14 +77,13 @@ def terms(objective: Integral, deadline: Deadline) -> Terms:
     expansion, steps = Expansion(objective, centred=False), count_steps(objective.gates)
     expandable = expansion.products <= MAX_TERMS
     if steps <= MAX_STEPS and not (expandable and expansion.products <= _MONOMIALS_FAVOURED * steps):
-        paths = Paths(objective, deadline)
-        entries = sum(paths.sizes[path.table] for path in paths.paths)
-        few = min(expansion.products / _MONOMIALS_FAVOURED, 1 << len(objective.support)) <= entries
-        if sum(paths.sizes) <= MAX_TERMS and not (expandable and few):
-            return _by_counting(paths, deadline)
-    if not expandable:
-        raise too_large()
-    return _by_monomials(expansion, deadline)
+        with suppress(LimitError):
+            paths = Paths(objective, deadline, MAX_TERMS)
+            entries = sum(paths.sizes[path.table] for path in paths.paths)
+            few = min(expansion.products / _MONOMIALS_FAVOURED, 1 << len(objective.support)) <= entries
+            if not (expandable and few):
+                return _by_counting(paths, deadline)
+    return expanded(objective, deadline)
 
 
 def too_large() -> LimitError:
@@ -93,15 +93,19 @@ def too_large() -> LimitError:
     )
 
 
-def _by_monomials(expansion: Expansion, deadline: Deadline) -> Terms:
+def expanded(objective: Integral, deadline: Deadline) -> Terms:
+    """By monomials alone."""
+    expansion = Expansion(objective, centred=False)
+    if expansion.products > MAX_TERMS:
+        raise too_large()
     masks, numerators, denominator = expansion.exact()
     divisor = math.gcd(*numerators) or 1
     rows, bits = np.nonzero(np.unpackbits(masks.view(np.uint8), axis=1, bitorder="little"))
-    literals = (expansion.integral.support[bits] + 1).tolist()
+    literals = (objective.support[bits] + 1).tolist()
     ends = np.searchsorted(rows, np.arange(len(masks) + 1)).tolist()
     monomials = {
         tuple(literals[ends[k] : ends[k + 1]]): numerators[k] // divisor
-        for k in watched(deadline, range(len(masks)))
+        for k in deadline.watch(range(len(masks)))
     }
     return Terms(Fraction(divisor, denominator), monomials, [], [])
 
@@ -109,18 +113,15 @@ def _by_monomials(expansion: Expansion, deadline: Deadline) -> Terms:
 def _by_counting(paths: Paths, deadline: Deadline) -> Terms:
     tables = paths.tables(deadline)
     top, bottom = 0, 1
-    for entry in watched(deadline, chain.from_iterable(table.flat for table in tables)):
+    for entry in deadline.watch(chain.from_iterable(table.flat for table in tables)):
         top, bottom = math.gcd(top, entry.numerator), math.lcm(bottom, entry.denominator)
     top = top or 1
     whole = [
         np.array(
-            [
-                entry.numerator // top * (bottom // entry.denominator)
-                for entry in watched(deadline, table.flat)
-            ],
+            [entry.numerator // top * (bottom // entry.denominator) for entry in deadline.watch(table.flat)],
             dtype=object,
         ).reshape(table.shape)
-        for table in watched(deadline, tables, 16)
+        for table in deadline.watch(tables, 16)
     ]
     monomials = {path.conditions: whole[path.table].item() for path in paths.paths if not path.counts}
     return Terms(Fraction(top, bottom), monomials, [path for path in paths.paths if path.counts], whole)

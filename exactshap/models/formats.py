@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from exactshap.circuit import Binary
 from exactshap.errors import ExactShapError
-from exactshap.files import read_bytes, read_text
+from exactshap.files import in_file, read_bytes, read_text
 from exactshap.models import fitted
 from exactshap.models.boolean.dimacs import read_cnf
 from exactshap.models.boolean.text import from_formula
@@ -29,7 +27,7 @@ _SUFFIXES = {".cnf": "cnf", ".dimacs": "cnf", ".nnf": "d4", ".sdd": "sdd", ".jso
 
 def read_file(path: Path, output: int | None) -> Source:
     """The model in a file, whose format is known by how it starts, or failing that by its suffix."""
-    with _naming(path):
+    with in_file(path):
         suffix = path.suffix.lower()
         if suffix in _PICKLES or re.match(rb"\x80[\x02-\x05]", read_bytes(path, 2)):
             raise ExactShapError(
@@ -84,17 +82,6 @@ def _format(text: str, suffix: str) -> str:
 def _variables_beside(path: Path) -> int | None:
     for vtree in (path.with_suffix(".vtree"), path.with_suffix(".VTREE")):
         if vtree.exists():
-            with _naming(vtree):
+            with in_file(vtree):
                 return vtree_variables(read_text(vtree))
     return None
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Start any message with the file's name, unless it has it."""
-    try:
-        yield
-    except ExactShapError as error:
-        if re.search(rf"(^|cannot read ){re.escape(str(path))}[: ,]", str(error)):
-            raise
-        raise type(error)(f"{path}: {error}") from None

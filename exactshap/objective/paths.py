@@ -9,20 +9,20 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 from numba import njit
 
 from exactshap.deadline import Deadline
+from exactshap.errors import LimitError
 from exactshap.gates.layout import Gates
 from exactshap.objective.integral import Integral
 
-Item = TypeVar("Item")
+MAX_PATHS = 250_000
 
 Literals = tuple[int, ...]
 """Literal j + 1 holds where variable j is 1, and its negative holds where the variable is 0."""
@@ -46,14 +46,6 @@ class Path(NamedTuple):
     table: int
 
 
-def watched(deadline: Deadline, items: Iterable[Item], every: int = 512) -> Iterator[Item]:
-    """The items, with a check of the deadline after every so many."""
-    for count, item in enumerate(items, 1):
-        if not count % every:
-            deadline.check()
-        yield item
-
-
 @njit(cache=True)
 def count_steps(gates: Gates) -> float:
     """An upper bound on the multiplications that list all paths."""
@@ -68,10 +60,10 @@ def count_steps(gates: Gates) -> float:
 
 
 class Paths:
-    """The paths of an integral. Their tables' sizes are known before any table is filled."""
+    """The paths of an integral. Too many, or too many entries, are refused before any table is filled."""
 
-    def __init__(self, integral: Integral, deadline: Deadline) -> None:
-        self._integral = integral
+    def __init__(self, integral: Integral, deadline: Deadline, most_entries: float = math.inf) -> None:
+        self._integral, self._room = integral, most_entries
         self._bits: dict[tuple[_Kind | None, int], int] = {}  # a condition has no kind
         products = _multiply_out(integral.gates, self._inputs(deadline), deadline)
         self._literal = [literal for _, literal in self._bits]
@@ -86,9 +78,9 @@ class Paths:
         self._counted: dict[int, Literals] = {}
         self._recipes: list[tuple[fmpq_poly, tuple[tuple[int, int], ...]]] = []
         self._tables: dict[object, int] = {}
-        self.paths = [self._path(mask, rest) for mask, rest in watched(deadline, products.items()) if rest]
-        self.sizes = [math.prod(size + 1 for _, size in shape) for _, shape in self._recipes]
+        self.sizes: list[int] = []
         """The entries in each table."""
+        self.paths = [self._path(mask, rest) for mask, rest in deadline.watch(products.items()) if rest]
 
     def tables(self, deadline: Deadline) -> list[np.ndarray]:
         """Arrays of Fractions, with an axis for each count."""
@@ -97,9 +89,9 @@ class Paths:
             axes = []
             for kind, size in shape:
                 fails, holds = map(_polynomial, self._kinds[kind])
-                axes.append([fails ** (size - c) * holds**c for c in watched(deadline, range(size + 1), 8)])
+                axes.append([fails ** (size - c) * holds**c for c in deadline.watch(range(size + 1), 8)])
             entries = []
-            for factors in watched(deadline, product(*axes), 8):
+            for factors in deadline.watch(product(*axes), 8):
                 area = math.prod(factors, start=rest).integral()(1)
                 entries.append(Fraction(self._integral.sign * int(area.p), int(area.q)))
             tables.append(np.array(entries, dtype=object).reshape([len(axis) for axis in axes]))
@@ -111,7 +103,7 @@ class Paths:
         keys = np.column_stack([integral.variable, integral.corners.reshape(-1, 4)])
         distinct, which = np.unique(keys, axis=0, return_inverse=True)
         inputs = []
-        for variable, a, b, c, d in watched(deadline, distinct.tolist()):
+        for variable, a, b, c, d in deadline.watch(distinct.tolist()):
             low, high, literal = (numbers[a], numbers[c]), (numbers[b], numbers[d]), variable + 1
             if low == high:
                 inputs.append({0: _polynomial(low)})
@@ -142,6 +134,10 @@ class Paths:
         table = self._tables.setdefault((str(rest), *shape), len(self._tables))
         if table == len(self._recipes):
             self._recipes.append((rest, tuple(shape)))
+            self.sizes.append(math.prod(size + 1 for _, size in shape))
+            self._room -= min(self.sizes[-1], 2**63)
+            if self._room < 0:
+                raise LimitError("the paths' tables are too large: use method='branch'")
         return Path(conditions, tuple(counts), table)
 
     def _literals(self, mask: int) -> Literals:
@@ -165,14 +161,16 @@ def _multiply_out(
     """The output as a sum of products, each a set of bits and a polynomial. `slots` holds the inputs."""
     start, left, right = gates.start.tolist(), gates.left.tolist(), gates.right.tolist()
     uses = np.bincount(np.concatenate([gates.left, gates.right]), minlength=gates.slots).tolist()
-    for g in watched(deadline, range(len(start) - 1), 16):
+    for g in deadline.watch(range(len(start) - 1), 16):
         total: dict[int, fmpq_poly] = {}
         for e in range(start[g], start[g + 1]):
-            for mask, factor in watched(deadline, slots[left[e]].items(), 16):
+            for mask, factor in deadline.watch(slots[left[e]].items(), 16):
                 plain = factor.is_one()
                 for other, rest in slots[right[e]].items():
                     key, term = mask | other, rest if plain else factor * rest
                     total[key] = total[key] + term if key in total else term
+                if len(total) > MAX_PATHS:
+                    raise LimitError(f"this score has more than {MAX_PATHS:,} paths: use method='branch'")
             for operand in (left[e], right[e]):
                 uses[operand] -= 1
                 if not uses[operand]:

@@ -19,11 +19,10 @@ from exactshap.deadline import Deadline, Expired
 from exactshap.encodings.diagram import count_reals, diagram
 from exactshap.encodings.linear import Row, Score, binaries, hard_rows, score
 from exactshap.encodings.program import Program
-from exactshap.encodings.terms import terms
+from exactshap.encodings.terms import Terms, expanded, terms
 from exactshap.errors import LimitError
 from exactshap.objective import Point
 from exactshap.objective.integral import Integral
-from exactshap.objective.paths import watched
 from exactshap.solvers.external import better_end, run_aside
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
@@ -32,6 +31,7 @@ TOLERANCE = 1e-6
 
 _SIZE = 2.0**16  # that absolute sum, as HiGHS sees it
 _FEW_CONJUNCTIONS = 500
+_CANCELLING = 5
 _STATUS = highspy.HighsModelStatus
 
 
@@ -125,8 +125,8 @@ class _Search:
         model.row_upper_ = [row.bound if row.equal else math.inf for row in rows]
         matrix.format_ = highspy.MatrixFormat.kRowwise
         matrix.start_ = np.cumsum([0, *(len(row.weights) for row in rows)])
-        matrix.index_ = [column for row in watched(deadline, rows) for column in row.weights]
-        matrix.value_ = [weight for row in watched(deadline, rows) for weight in row.weights.values()]
+        matrix.index_ = [column for row in deadline.watch(rows) for column in row.weights]
+        matrix.value_ = [weight for row in deadline.watch(rows) for weight in row.weights.values()]
         return model
 
 
@@ -134,18 +134,38 @@ def _encode(
     objective: Integral, goal: Goal, deadline: Deadline, graded: bool
 ) -> tuple[Program, list[Row], Score]:
     """By terms, whose rows are exact, unless the diagram is much smaller and about as precise."""
-    program, bare = Program(objective.variables), Program(objective.variables)
-    try:
-        sums = terms(objective, deadline).settled(deadline)
+
+    def posed(sums: Terms) -> tuple[Program, Score]:
+        program, sums = Program(objective.variables), sums.settled(deadline)
         budget = program.require(sums, sums.least(goal.threshold, goal.strict), deadline, graded=graded)
+        if not graded and not budget.binds:
+            budget = budget._replace(costs={})  # any point that the rows allow will do
+        return program, score(budget, sums.unit)
+
+    bare = Program(objective.variables)
+    try:
+        program, by_terms = posed(terms(objective, deadline))
     except LimitError:
         return bare, *diagram(objective, bare, deadline)
-    if not graded and not budget.binds:
-        budget = budget._replace(costs={})  # any point that the rows allow will do
-    by_terms = score(budget, sums.unit)
+    if (finer := _cancelled(objective, by_terms.scale, deadline)) is not None:
+        program, by_terms = posed(finer)
     if len(program.conjunctions) > max(2 * count_reals(objective), _FEW_CONJUNCTIONS):
         with suppress(LimitError):
             rows, by_diagram = diagram(objective, bare, deadline)
             if by_diagram.scale <= 10 * by_terms.scale:
                 return bare, rows, by_diagram
-    return program, list(watched(deadline, hard_rows(program))), by_terms
+    return program, list(deadline.watch(hard_rows(program))), by_terms
+
+
+def _cancelled(objective: Integral, scale: Fraction, deadline: Deadline) -> Terms | None:
+    """The monomials, if their weights total far less than `scale`, as they do when paths cancel.
+
+    No value exceeds that total in size, so a large one spares the expansion.
+    """
+    if scale <= _CANCELLING * max(abs(objective.value((end,) * objective.variables)) for end in (0, 1)):
+        return None
+    with suppress(LimitError):
+        sums = expanded(objective, deadline)
+        if scale > _CANCELLING * sums.unit * sum(map(abs, sums.monomials.values())):
+            return sums
+    return None

@@ -30,7 +30,6 @@ from exactshap.encodings.program import Program
 from exactshap.encodings.terms import Terms, terms
 from exactshap.objective import Point
 from exactshap.objective.integral import Integral
-from exactshap.objective.paths import watched
 from exactshap.solvers.external import better_end, run_aside
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
@@ -119,10 +118,9 @@ class _Search:
         heaviest = sorted(self._budget.costs.items(), key=lambda pair: -pair[1])
         self._literals = np.array([literal for literal, _ in heaviest], dtype=np.int64)
         self._costs = np.array([cost for _, cost in heaviest], dtype=object)
-        self._oracle = Solver(_ORACLE, watched(self._deadline, Clauses(self._program).hard()))
-        self._oracle.add_clause(
-            [self._program.variables + 1, -self._program.variables - 1]
-        )  # declares them all
+        self._oracle = Solver(_ORACLE, self._deadline.watch(Clauses(self._program).hard()))
+        spare = self._program.variables + 1
+        self._oracle.add_clause([spare, -spare])  # declares every variable
 
     def _add_clauses(self) -> None:
         while not self.finished:
@@ -140,7 +138,7 @@ class _Search:
         if self.finished or not self._budget.binds or self._free <= _FEW_VARIABLES:
             return
         clauses, formula = Clauses(self._program), WCNF()
-        formula.hard = [list(clause) for clause in watched(self._deadline, clauses.hard())]
+        formula.hard = [list(clause) for clause in self._deadline.watch(clauses.hard())]
         formula.soft, formula.wght = [[-literal] for literal in self._literals.tolist()], self._costs.tolist()
         formula.nv = clauses.variables
         with suppress(_Decided), _Cores(formula, self._consult) as cores:

@@ -37,6 +37,26 @@ def long_paths(seed, count=7, intervals=((0, 1), (0, 1), ("1/4", "2/3"), (0, "1/
     return es.from_tree(tree(names, 2), names), {name: rng.randrange(2) for name in names}, box
 
 
+def drifting(seed, count=5):
+    """A tree that tests numbers several times on a path. Its features share two drifts, either way round."""
+    rng, names = random.Random(seed), [f"x{j}" for j in range(count)]
+
+    def tree(depth):
+        if not depth:
+            return rng.randrange(-2, 3)
+        sides = {side: tree(depth - 1) for side in ("low", "high")}
+        return {"feature": rng.choice(names), "threshold": rng.randrange(1, 4), **sides}
+
+    def marginal():
+        drawn = rng.choices(range(1, 5), k=3)
+        return {value: Fraction(drawn.count(value), 3) for value in drawn}
+
+    drifts = [(marginal(), marginal()) for _ in range(2)]
+    ends = zip(*(rng.sample(rng.choice(drifts), 2) for _ in names), strict=True)
+    drift = es.Drift(*(dict(zip(names, end, strict=True)) for end in ends))
+    return es.from_tree(tree(5), names), [rng.randrange(1, 5) for _ in names], drift
+
+
 def distinct_box(names, radius=Fraction(1, 10)):
     return es.Box.around({name: Fraction(200 + 7 * j % 600, 1000) for j, name in enumerate(names)}, radius)
 

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import sympy
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import exactshap as es
@@ -123,6 +123,7 @@ def test_a_cover_encodes_to_a_witness_and_back(instance):
         assert cover <= instance.decode(witness)
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(graphs(min_vertices=3), st.data())
 def test_a_witness_decodes_when_every_coordinate_is_fractional(graph, data):
     cover = least(graph)

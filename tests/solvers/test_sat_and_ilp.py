@@ -13,10 +13,12 @@ import exactshap as es
 import reductions
 from exactshap.deadline import Deadline
 from exactshap.encodings import diagram, terms
+from exactshap.objective import paths
+from exactshap.objective.expansion import Expansion
 from exactshap.solvers import auto, branch, ilp, sat
 from exactshap.solvers import enumerate as enumeration
 from exactshap.solvers.protocol import Goal
-from tests.encodings.cases import dense, distinct_box, long_paths, objective, pairs
+from tests.encodings.cases import dense, distinct_box, drifting, long_paths, objective, pairs, vertices
 
 HAIR = Fraction(1, 10**30)
 
@@ -70,6 +72,59 @@ def test_diagram_rows_agree_with_enumeration(seed, monkeypatch):
     low, high = (enumeration.maximize(f, Deadline()).value for f in (-function, function))
     monkeypatch.setattr(terms, "MAX_TERMS", 0)
     assert_close(function, high, (high + low or 1) / Fraction(10**4))
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_every_encoding_of_a_drift_agrees_with_its_vertices(seed, monkeypatch):
+    function = objective(*drifting(seed), "x1", *["x2"] * (seed % 2))
+    values = [function.value(point) for point in vertices(5)]
+    best, width = max(values), (max(values) - min(values)) / 10**4
+    for encode in (
+        terms.expanded,
+        lambda f, deadline: terms._by_counting(paths.Paths(f, deadline), deadline),
+    ):
+        for method in (sat, ilp):
+            monkeypatch.setattr(method, "terms", encode)
+        assert_exact(sat, function.restrict(), best)  # a copy, whose terms are not yet known
+        assert_close(function, best, width)
+    monkeypatch.undo()
+    monkeypatch.setattr(terms, "MAX_TERMS", 0)
+    assert_close(function, best, width)
+
+
+def test_ilp_decides_where_heavy_paths_cancel():
+    names = [f"x{j}" for j in range(9)]
+    builder = es.Builder(names)
+
+    def all_of(features):
+        return builder.product(map(builder.literal, features))
+
+    rest = all_of(j for j in range(9) if j != 2)
+    parts = [all_of(range(9)), builder.decision(2, rest, builder.zero), rest, all_of([0, 3])]
+    model = builder.build(builder.sum(parts, [10**12, 10**12, -(10**12), 1]))  # equals x0 & x3
+    box = es.Box(dict.fromkeys(names, (0.5, 0.7)) | {"x0": 0})
+    function = objective(model, [1] * 9, box, "x0")
+    assert terms.terms(function, Deadline()).paths
+    assert_close(function, Fraction(17, 20), Fraction(1, 10**5))
+
+
+@pytest.mark.parametrize(("count", "alike"), [(17, False), (22, True)])
+def test_too_many_paths_are_refused_before_they_are_listed(count, alike, monkeypatch):
+    names, listed, path = [f"x{j}" for j in range(count)], [], paths.Paths._path
+    box = es.Box(dict.fromkeys(names, (0.2, 0.4))) if alike else distinct_box(names)
+    monkeypatch.setattr(paths.Paths, "_path", lambda *given: listed.append(1) or path(*given))
+    with pytest.raises(es.LimitError, match="method='branch'"):
+        es.is_ambiguous(es.from_formula(" ^ ".join(names)), [1] * count, box, "x0", method="sat")
+    assert len(listed) < 100
+
+
+def test_enumeration_halves_an_expansion_only_where_that_costs_nothing(monkeypatch):
+    monkeypatch.setattr(enumeration, "_CACHED_PRODUCTS", 2**12)
+    cover = reductions.vertex_cover(reductions.random_graph(12, rng=0), 6)
+    for function in (objective(*cover.arguments[:4]), objective(*dense(10), "x1")):
+        costs = [part.expansion.products for part in enumeration._parts(function, Deadline())]
+        assert len(costs) > 1 and sum(costs) < 1.1 * Expansion(function).products
+        assert_exact(enumeration, function, branch.maximize(function, Deadline()).value)
 
 
 def test_long_paths_of_distinct_intervals_are_refused_by_sat_alone(monkeypatch):
