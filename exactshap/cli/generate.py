@@ -187,10 +187,13 @@ def _instances(
 
     asked = QUESTIONS if "all" in (problems or ()) else problems or ["reaches"]
     for name, graph in graphs:
-        best = None if cover is None else reductions.read_cover(cover)
-        known = reductions.vertex_cover(
-            graph, 0, cover=best
-        )  # checks the size and the cover before any search
+        # Where some of a graph's names are text, all are, though those in its cover may look like numbers.
+        best = (
+            None
+            if cover is None
+            else {str(v) if str(v) in graph else v for v in reductions.read_cover(cover)}
+        )
+        known = reductions.vertex_cover(graph, 0, cover=best)  # checks the size and the cover before a search
         best, bound = set(known.known_cover), known.lower_bound
         if solve or len(graph) <= ALWAYS_SOLVED or (sizes is None and cover is None):
             best = reductions.least_cover(graph, time_limit=time_limit)

@@ -99,3 +99,10 @@ def test_bad_input_writes_nothing(command, message):
     output = run(f"generate {command}", 2)
     assert message in output and output.count("\n") == 1
     assert os.listdir() == ["path.clq"]
+
+
+def test_a_cover_of_numbers_fits_a_graph_whose_names_are_text():
+    Path("star.txt").write_text("1 a\n1 b\n")
+    Path("cover.txt").write_text("1\n")
+    run("generate star.txt --cover cover.txt -o star.json")
+    assert reductions.load("star.json").known_cover == {"1"}
