@@ -1,5 +1,6 @@
 """Each method on the reduction from vertex cover, which it solves as an ordinary tree."""
 
+import math
 import tempfile
 import time
 from functools import cache
@@ -13,7 +14,7 @@ import reductions
 from benchmarks.harness import data, duration, run_python, table, timed
 
 LIMIT = 60  # seconds for one decision
-BUDGET = 240  # seconds for all series together
+BUDGET = 200  # seconds for all series together
 SIZES = [10, 13, 16, 18, 20, 22, 25, 30, 35, 40, 50, 60, 70, 80, 90, 100, 120, 140, 160]
 TARGETS = {"enumerate": 0, "ilp": 20, "branch": 40, "sat": 50, "auto": 100}
 PLOT = Path(__file__).parent.parent / "docs" / "benchmarks" / "vertex_cover.png"
@@ -26,12 +27,12 @@ def random_case(n):
     return graph, n - nx.max_weight_clique(nx.complement(graph), weight=None)[1]
 
 
-def decide(graph, k, answer, method):
+def decide(graph, k, answer, method, end=math.inf):
     """The seconds to build the tree and decide, or None if that fails. A wrong answer stops the run."""
     start = time.perf_counter()
-    instance = reductions.vertex_cover(graph, k)
+    instance, limit = reductions.vertex_cover(graph, k), min(LIMIT, max(end - start, 0))
     try:
-        verdict = instance.solve(method=method, time_limit=LIMIT)
+        verdict = instance.solve(method=method, time_limit=limit)
     except es.LimitError:
         return None
     seconds = time.perf_counter() - start
@@ -42,15 +43,16 @@ def decide(graph, k, answer, method):
     return seconds
 
 
-def both(graph, least, method):
+def both(graph, least, method, end=math.inf):
     """The seconds at the least cover and, if that was decided, one below."""
-    at = decide(graph, least, True, method)
-    return at, at and decide(graph, least - 1, False, method)
+    at = decide(graph, least, True, method, end)
+    return at, at and decide(graph, least - 1, False, method, end)
 
 
 def warm_up(method):
     for n in (8, 14):
         both(*random_case(n), method)
+    both(*random_case(70), "sat")  # exact values of a high degree have kernels of their own
 
 
 def series(method, share):
@@ -65,8 +67,12 @@ def series(method, share):
                 return times, f"{n} would pass the limit"
             if n > TARGETS[method] and time.perf_counter() - start + sum(times[last]) * growth > share:
                 return times, "the run's time is spent"
-        times[n] = both(*random_case(n), method)
-        if None in times[n]:
+        end = start + share if n > TARGETS[method] else math.inf
+        pair = both(*random_case(n), method, end)
+        if None in pair and time.perf_counter() >= end:
+            return times, "the run's time is spent"
+        times[n] = pair
+        if None in pair:
             return times, f"{n} is undecided"
     return times, "no larger graph is tried"
 
@@ -109,8 +115,9 @@ def hardness():
     warm_up("auto")
     for dial in (0, 0.25, 0.5, 1):
         graphs = [reductions.planted_graph(250, hardness=dial, rng=seed) for seed in range(3)]
-        seconds = [decide(graph, len(graph.graph["cover"]), True, "auto") or LIMIT for graph in graphs]
-        rows.append([dial, median(graph.number_of_edges() for graph in graphs), duration(median(seconds))])
+        seconds = median(decide(g, len(g.graph["cover"]), True, "auto") or math.inf for g in graphs)
+        shown = duration(seconds) if seconds < math.inf else "undecided"
+        rows.append([dial, median(graph.number_of_edges() for graph in graphs), shown])
     return table(["`hardness`", "Edges", "Finding a least cover"], rows)
 
 
