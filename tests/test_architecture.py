@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "solvers": ["gates", "objective", "encodings"],
     "scores": ["gates", "circuit", "distributions", "objective"],
     "robustness": ["objective", "solvers"],
-    **{name: [] for name in BASICS},
+    **{name: [] for name in sorted(BASICS)},
 }
 
 
