@@ -183,9 +183,11 @@ def _call(text, given):
 
 
 def _command(text, given):
-    for size in given.sizes:
+    commands = [["-m", "exactshap", *text.format(**vars(given(size))).split()] for size in given.sizes]
+    run_python(*commands[0])  # compiles any kernel that is not yet on disk
+    for command in commands:
         try:
-            yield run_python("-m", "exactshap", *text.format(**vars(given(size))).split(), timeout=LIMIT)
+            yield run_python(*command, timeout=LIMIT)
         except subprocess.TimeoutExpired:
             yield None
 

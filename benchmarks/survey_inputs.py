@@ -110,7 +110,7 @@ def sparse(width):
     return locals()
 
 
-@sized("features' results", 10, 100)
+@sized("features in a result", 10, 30)
 def results(width):
     given = sparse(width)
     intervals = es.shap_intervals(given.model, given.entity, given.box)
@@ -184,8 +184,8 @@ def linear(count):
 @sized("nodes of a network", 5, 10)
 def network(count):
     rng = np.random.default_rng(count)
-    graph = nx.DiGraph(_dag(count, rng))
-    nodes = {f"n{k}": list(graph.predecessors(f"n{k}")) for k in range(count)}
+    edges = _dag(count, rng)
+    nodes = {f"n{k}": [cause for cause, effect in edges if effect == f"n{k}"] for k in range(count)}
     scm = causal.BayesianNetwork({
         name: {"parents": parents, "table": chances if parents else chances[0]}
         for name, parents in nodes.items()
