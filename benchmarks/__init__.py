@@ -1,1 +1,1 @@
-"""Side-by-side measurements. `python -m benchmarks [name ...]` runs them and rewrites their figures in the docs."""
+"""Side-by-side measurements. `python -m benchmarks [name ...]` runs them and records their figures."""

@@ -15,7 +15,7 @@ from exactshap.causal.inputs import read_features
 from exactshap.causal.networks.bif import read_bif
 from exactshap.causal.networks.network import BayesianNetwork
 from exactshap.errors import ExactShapError, brief, listing
-from exactshap.files import PathLike, read_text
+from exactshap.files import PathLike, in_file, read_text
 from exactshap.rationals import as_fraction
 
 INTERCEPT = "(Intercept)"
@@ -35,11 +35,9 @@ def load(source: PathLike | Mapping[str, Any]) -> CausalModel:
             f"a causal model is a LinearSCM, a ChainGraph, a BayesianNetwork or a path, not {brief(source)}"
         )
     text = read_text(source)
-    try:
+    with in_file(source):
         is_json = text.lstrip().startswith(("{", "[")) or Path(source).suffix.lower() == ".json"
         return _from_document(exact_json.parse(text)) if is_json else read_bif(text)
-    except ExactShapError as error:
-        raise type(error)(f"{source}: {error}") from None
 
 
 def as_causal_model(source: Any) -> CausalModel:

@@ -85,7 +85,7 @@ def _reciprocals(out: np.ndarray, prime: int) -> None:
 
 @inlined
 def _reduced(x: int, prime: int) -> int:
-    return x - np.int64(x * (1.0 / prime)) * prime
+    return x - int(x * (1.0 / prime)) * prime
 
 
 @inlined
@@ -155,7 +155,7 @@ def _backward(
                         _add_multiple(work[: len(target)], part[j], here[at + j :])
                 else:
                     for k in range(len(target)):
-                        shifted, total = here[at + k :], 0
+                        shifted, total = here[at + k :], np.int64(0)
                         for j in range(len(part)):
                             total += np.int64(part[j]) * np.int64(shifted[j])
                         work[k] = total

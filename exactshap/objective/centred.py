@@ -77,17 +77,17 @@ class Centred(NamedTuple):
         Only values above `cut` matter. If there are any, a greatest one survives.
         """
         own = sides[self.variables]
-        *terms, high, spread, noise, linear, tangle = _settle(
+        masks, coefficients, errors, *summary = _settle(
             self.masks, self.coefficients, self.errors, self.roundoff, own, cut
         )
         sides[self.variables] = own
-        return Centred(self.variables, *terms, *self[4:]), Summary(high, spread, noise, linear, tangle)
+        return self._replace(masks=masks, coefficients=coefficients, errors=errors), Summary._make(summary)
 
 
 @njit(cache=True)
 def lowest_bit(word: int) -> int:
     """The position of the lowest bit that is set: its logarithm, read from a float's exponent."""
-    return ((np.float64(word & -word).view(np.int64) >> 52) & 2047) - 1023
+    return int((np.float64(word & -word).view(np.int64) >> 52) & 2047) - 1023
 
 
 @njit(cache=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -12,7 +14,7 @@ _TERM_ROOM = 4096  # the most monomials of one term, beside the linear ones
 
 @njit(cache=True)
 def set_shares(
-    sets: Lists, centre: np.ndarray, radius: np.ndarray, leader: np.ndarray, total: float, like: np.ndarray
+    sets: Lists, centre: np.ndarray, radius: np.ndarray, leader: np.ndarray, total: Any, like: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """Each set's share at the centre, the rest's, and how far they move; then each set's z and steps."""
     count = len(sets.start) - 1

@@ -34,7 +34,7 @@ class Derivatives:
         self.grid = Grid(extended, game.grid.denominator, game.grid.bits)
         self.corners = np.concatenate([game.corners, slope_corners, units]).astype(np.int32)
         self._variable = np.concatenate([game.variable, game.variable, [-1, -1]]).astype(np.int32)
-        self._nonzero = extended.signs[self.corners].any(axis=(1, 2))
+        self._nonzero = np.asarray(extended.signs[self.corners].any(axis=(1, 2)))
 
     def objective(self, signs: Mapping[int, int]) -> Integral:
         """The sum of up to two players' values, each with a sign of 1 or −1."""

@@ -130,12 +130,12 @@ def _steps(corners: np.ndarray, index: np.ndarray) -> np.ndarray:
 @kernel
 def _add_product(box: np.ndarray, out: int, a: int, b: int) -> None:
     """Add the product of two rows of intervals to a third. A row holds −low, then high."""
-    out, a, b = np.uint64(out), np.uint64(a), np.uint64(b)
+    total, x, y = box[out], box[a], box[b]
     for lane in range(box.shape[2]):
-        a0, a1, b0, b1 = -box[a, 0, lane], box[a, 1, lane], -box[b, 0, lane], box[b, 1, lane]
-        p, q, r, s = a0 * b0, a0 * b1, a1 * b0, a1 * b1
-        box[out, 0, lane] = _lifted(_up(box[out, 0, lane] + _up(-min(min(p, q), min(r, s)))))
-        box[out, 1, lane] = _lifted(_up(box[out, 1, lane] + _up(max(max(p, q), max(r, s)))))
+        x0, x1, y0, y1 = -x[0, lane], x[1, lane], -y[0, lane], y[1, lane]
+        p, q, r, s = x0 * y0, x0 * y1, x1 * y0, x1 * y1
+        total[0, lane] = _lifted(_up(total[0, lane] + _up(-min(min(p, q), min(r, s)))))
+        total[1, lane] = _lifted(_up(total[1, lane] + _up(max(max(p, q), max(r, s)))))
 
 
 @inlined

@@ -21,7 +21,7 @@ class Latex(LatexPrinter):
 
 
 def _sum(expr: Any, spell: Callable[[Any], str], times: str, over: str, minus: str) -> str | None:
-    """A multilinear sum in lexicographic order. None for any other, or for two terms, which sympy may swap."""
+    """A multilinear sum in lexicographic order. None for any other, or for two terms, as sympy may swap."""
     terms = [term.as_coeff_mul() for term in expr.args]
     factors = {factor for _, monomial in terms for factor in monomial}
     if len(terms) < 3 or not all(type(f) is sympy.Symbol and f.name.startswith("p_") for f in factors):
@@ -30,7 +30,7 @@ def _sum(expr: Any, spell: Callable[[Any], str], times: str, over: str, minus: s
     rank, names = {symbol: k for k, symbol in enumerate(symbols)}, list(map(spell, symbols))
     # The last rank puts a monomial after those that extend it.
     ranked = [([*sorted(map(rank.__getitem__, m)), len(rank)], number.p, number.q) for number, m in terms]
-    pieces = []
+    pieces: list[str] = []
     for ranks, top, bottom in sorted(ranked):
         words = [names[k] for k in ranks[:-1]]
         product = times.join(words if words and abs(top) == 1 else [str(abs(top)), *words])

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactshap.circuit import Circuit
 from exactshap.errors import ExactShapError, brief, listing, require
-from exactshap.files import PathLike, read_bytes, read_text
+from exactshap.files import PathLike, in_file, read_bytes, read_text
 from exactshap.rows import Naming, Table, arrow_column, distinct, match, unnamed
 from exactshap.tables.cells import has_text, interpret
 from exactshap.tables.layout import folded, split
@@ -39,7 +39,7 @@ def read_table(
         raise ExactShapError(f"{path} is a workbook or an archive: save the table as CSV")
     text = None if start == b"PAR1" else read_text(path)
     features, domains = (None, None) if model is None else (model.features, model.domains)
-    try:
+    with in_file(path):
         found: list[str] | None
         if text is None:
             found, columns = _parquet(path)
@@ -54,8 +54,6 @@ def read_table(
         chosen = {name: columns[place] for name, place in places}
         if text is not None:
             chosen = interpret(chosen, domains, grid, decimal)
-    except ExactShapError as error:
-        raise type(error)(f"{path}: {error}") from error
     return Table(chosen, naming, len(columns[0]) if columns else 0, single=False)
 
 
