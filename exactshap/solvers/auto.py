@@ -6,7 +6,8 @@ Branch and bound is the default, and takes any problem. Two shapes have somethin
   Where paths far outnumber the gates, branching first gets as long as listing them would take, and
   where the gates are few it gets a moment.
 - With few variables, enumeration takes a time that is known beforehand. Branching gets that long
-  first, so the two together take about twice as long as the better one at worst.
+  first, so the two together take about twice as long as the better one at worst. A dense diagram is
+  enumerated at once.
 
 Work is counted and not timed, so without a time limit the choice is always the same.
 """
@@ -18,6 +19,7 @@ from contextlib import suppress
 from exactshap.deadline import Deadline, Expired
 from exactshap.encodings.terms import MAX_STEPS
 from exactshap.errors import LimitError
+from exactshap.objective.differences import is_diagram
 from exactshap.objective.expansion import MAX_PRODUCTS, Expansion
 from exactshap.objective.integral import Integral
 from exactshap.objective.paths import count_steps
@@ -30,6 +32,7 @@ _FEW_FACTORS = 32
 _MANY_STEPS, _STEP = 100, 1e-5  # steps that list paths: many for each edge, and the seconds that one takes
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _SMALL, _SMALL_TRY = 12_000, 0.01  # edges × degree up to which branching is tried before SAT, and how long
+_DENSE_EDGES, _DENSE_VERTICES = 100, 8  # at least these edges, and at most these vertices for each
 _PATIENCE = 1.0  # branching's share of the time that enumeration would take
 _VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical machine
 
@@ -66,6 +69,8 @@ def _choose(objective: Integral, goal: Goal | None, search: Search, deadline: De
         with suppress(LimitError, Expired):
             if sat.leaves_only_clauses(objective, goal, deadline):
                 return sat
+    if _is_dense(objective) and _enumeration_seconds(objective) < deadline.remaining / 2:
+        return enumeration
     search.run(deadline, _FIRST_TRY)
     if search.finished or len(objective.support) > enumeration.MAX_VARIABLES:
         return None
@@ -79,6 +84,16 @@ def _enumeration_seconds(objective: Integral) -> float:
     """The expansion, and then the vertices, each block of which reads every term."""
     products, vertices = Expansion(objective).products, 2.0 ** len(objective.support)
     return _PRODUCT * products + _VERTEX * vertices * (1 + min(products, MAX_PRODUCTS) / 2**22)
+
+
+def _is_dense(objective: Integral) -> bool:
+    """Whether it is a decision diagram with about as many edges as a truth table of its variables needs."""
+    edges = len(objective.gates.left)
+    return (
+        edges >= _DENSE_EDGES
+        and 2 ** len(objective.support) <= _DENSE_VERTICES * edges
+        and is_diagram(objective)
+    )
 
 
 def _has_long_alike_paths(objective: Integral) -> bool:
