@@ -32,7 +32,7 @@ _FEW_FACTORS = 32
 _MANY_STEPS, _STEP = 100, 1e-5  # steps that list paths: many for each edge, and the seconds that one takes
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _SMALL, _SMALL_TRY = 12_000, 0.01  # edges × degree up to which branching is tried before SAT, and how long
-_DENSE_EDGES, _DENSE_VERTICES = 100, 8  # at least these edges, and at most these vertices for each
+_DENSE_EDGES, _DENSE_VERTICES = 100, 32  # at least these edges, and at most these vertices for each
 _PATIENCE = 1.0  # branching's share of the time that enumeration would take
 _VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical machine
 
