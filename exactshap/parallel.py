@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from numbers import Integral
-from pickle import PicklingError
+from pickle import PicklingError, loads
 from typing import Any, TypeVar
 
 from exactshap.deadline import Deadline, Progress
@@ -67,8 +68,33 @@ def each_row(
         waiting = len(rows) - (started if width == 1 else max(started - 2 * width, 0))
         return None if time_limit is None else deadline.remaining * min(width / waiting, 1)
 
-    tasks = ((_ask_row, ask, table.row(row), row, share(k)) for k, row in enumerate(rows))
+    kept = _Kept(ask)
+    tasks = ((_ask_row, kept, table.row(row), row, share(k)) for k, row in enumerate(rows))
     return run(tasks, len(rows), n_jobs, "rows")
+
+
+class _Kept:
+    """A function that is pickled once, and that a worker keeps from row to row, with what it has cached."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._function(*arguments, **options)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        import cloudpickle
+
+        return cloudpickle.dumps(self._function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._pickled,)
+
+
+@lru_cache(maxsize=1)
+def _unpickled(function: bytes) -> Callable[..., Any]:
+    return loads(function)
 
 
 def _ask_row(ask: Callable[..., Result], entity: Table, row: int, time_limit: float | None) -> Result:
