@@ -7,6 +7,7 @@ import tempfile
 from functools import cache, partial
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 
 import exactshap as es
 import reductions
@@ -27,7 +28,7 @@ from benchmarks.survey_inputs import (
 from exactshap import causal, plots, tables
 
 LIMIT = 10
-BATCH = 100
+BATCHES = (100, 300)
 PACKAGES = {"es": es, "causal": causal, "plots": plots, "tables": tables, "reductions": reductions}
 
 # A call is Python, in which its input's variables are in scope. The text is both what runs and what is shown.
@@ -205,10 +206,13 @@ def workers():
         given = boosted(100)
     ask = partial(es.shap_intervals, given.model, region=given.drift)
     ask(given.entity)
-    (one, alone), (two, shared) = (timed(partial(ask, given.rows[:BATCH], n_jobs=n), 1) for n in (1, 2))
-    assert alone.table() == shared.table()
-    line = [BATCH, duration(one), duration(two), ratio(one, two)]
-    return table(["Rows", "One worker", "Two workers", "Ratio"], [line])
+    lines = []
+    for count in BATCHES:
+        get_reusable_executor().shutdown()
+        (one, alone), (two, shared) = (timed(partial(ask, given.rows[:count], n_jobs=n), 1) for n in (1, 2))
+        assert alone.table() == shared.table()
+        lines.append([count, duration(one), duration(two), ratio(one, two)])
+    return table(["Rows", "One worker", "Two workers", "Ratio"], lines)
 
 
 FIGURES = [functions, commands, workers]

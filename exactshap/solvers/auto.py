@@ -5,8 +5,8 @@ Branch and bound is the default, and takes any problem. Two shapes have somethin
 - Long paths over few distinct intervals go to SAT, if the goal turns all their weights into clauses.
   Where paths far outnumber the gates, branching first gets as long as listing them would take, and
   where the gates are few it gets a moment.
-- With few variables, enumeration takes a time that is known beforehand. Branching gets that long
-  first, so the two together take about twice as long as the better one at worst. A dense diagram is
+- With few variables, enumeration takes a time that is known beforehand. Branching gets nearly that long
+  first, so the two together take two or three times as long as the better one at worst. A dense diagram is
   enumerated at once.
 
 Work is counted and not timed, so without a time limit the choice is always the same.
@@ -33,7 +33,7 @@ _MANY_STEPS, _STEP = 100, 1e-5  # steps that list paths: many for each edge, and
 _FIRST_TRY = 0.002  # seconds of work, within which easy problems end before their shape is measured
 _SMALL, _SMALL_TRY = 12_000, 0.01  # edges × degree up to which branching is tried before SAT, and how long
 _DENSE_EDGES, _DENSE_VERTICES = 100, 32  # at least these edges, and at most these vertices for each
-_PATIENCE = 1.0  # branching's share of the time that enumeration would take
+_PATIENCE = 0.5  # branching's share of enumeration's estimated time, which is up to twice the true one
 _VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical machine
 
 
