@@ -14,7 +14,8 @@ from exactshap.distributions.marginal import is_single
 from exactshap.distributions.product import named_items
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.models.load import load
-from exactshap.rows import Table, is_missing, position
+from exactshap.names import position
+from exactshap.rows import Table, is_missing
 from exactshap.scores.games import entity_cells
 from exactshap.scores.polynomial import expand_score
 

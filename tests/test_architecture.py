@@ -9,6 +9,7 @@ ROOT = Path(__file__).parent.parent
 BASICS = {
     "errors",
     "rationals",
+    "names",
     "rows",
     "forms",
     "layers",

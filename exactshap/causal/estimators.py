@@ -15,7 +15,7 @@ from exactshap.errors import ExactShapError, brief
 from exactshap.models.fitted import READERS, library_of, predicts_as_library
 from exactshap.models.fitted.outputs import Output, choose, of_margins, of_targets
 from exactshap.models.load import load
-from exactshap.rows import unnamed
+from exactshap.names import unnamed
 
 _AFFINE = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA")
 

@@ -12,7 +12,8 @@ from exactshap.causal.numbers import is_formula, nearest_floats, read_number
 from exactshap.causal.predictors import by_name, columns_of
 from exactshap.circuit.domains import as_decimals
 from exactshap.errors import ExactShapError, brief, listing
-from exactshap.rows import Table, distinct
+from exactshap.names import distinct
+from exactshap.rows import Table
 
 
 def as_list(given: Any) -> list[Any] | None:

@@ -13,7 +13,7 @@ from exactshap.causal.numbers import Arithmetic, is_formula, read_number
 from exactshap.circuit import Circuit
 from exactshap.circuit.domains import Numeric
 from exactshap.errors import ExactShapError, LimitError, brief, listing
-from exactshap.rows import distinct, unnamed
+from exactshap.names import distinct, unnamed
 
 MAX_DEGREE = 64
 

@@ -16,8 +16,8 @@ from exactshap.circuit.scopes import find_overlap
 from exactshap.circuit.stored_domains import damaged, ensure, expect, read_domain, write_domain
 from exactshap.errors import ExactShapError, brief
 from exactshap.files import PathLike, write_text
+from exactshap.names import distinct
 from exactshap.rationals import Rationals, as_fraction, to_text
-from exactshap.rows import distinct
 
 FORMAT = "exactshap circuit"
 VERSION = 1

@@ -25,7 +25,7 @@ from exactshap.cli.causal_questions import answer, uncertainty_options
 from exactshap.cli.inputs import Inputs
 from exactshap.errors import ExactShapError, brief
 from exactshap.files import read_bytes, read_text
-from exactshap.rows import unnamed
+from exactshap.names import unnamed
 
 
 @dataclass

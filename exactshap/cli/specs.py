@@ -15,8 +15,8 @@ from exactshap import exact_json
 from exactshap.circuit import Domain
 from exactshap.errors import ExactShapError, brief
 from exactshap.files import read_text
+from exactshap.names import distinct
 from exactshap.rationals import as_fraction
-from exactshap.rows import distinct
 from exactshap.tables import cells, layout
 
 _ITEM = re.compile(r"(?:\([^()\n]*\)|\[[^\[\]\n]*\]|[^,;\n])+")

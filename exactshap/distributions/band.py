@@ -12,8 +12,8 @@ from exactshap.distributions.ordered import OrderedBand, is_numeric
 from exactshap.distributions.product import Product, sample
 from exactshap.distributions.segments import miss_probability
 from exactshap.forms import Form, check_form
+from exactshap.names import Naming, match, position
 from exactshap.report import Tabular
-from exactshap.rows import Naming, match, position
 
 ColumnBand = OrderedBand | CategoryBand
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
+from exactshap.names import Naming, distinct, match
 from exactshap.rationals import to_text
 from exactshap.report import Tabular, entry
-from exactshap.rows import Naming, Table, distinct, match
+from exactshap.rows import Table
 
 
 class Product(Tabular, Mapping[str, Any]):

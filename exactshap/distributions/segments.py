@@ -12,9 +12,9 @@ import numpy as np
 from exactshap.distributions.marginal import Marginal
 from exactshap.distributions.product import Product, named_items, sample
 from exactshap.errors import ExactShapError, brief, listing
+from exactshap.names import Naming, match
 from exactshap.rationals import as_fraction, as_probability, to_text
 from exactshap.report import Tabular, entry, plain
-from exactshap.rows import Naming, match
 
 Segment = tuple[Marginal, Marginal]
 

@@ -11,7 +11,7 @@ import numpy as np
 from exactshap.circuit import Circuit, Domain
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.models.lines import numbered
-from exactshap.rows import distinct, unnamed
+from exactshap.names import distinct, unnamed
 
 
 class Source(NamedTuple):

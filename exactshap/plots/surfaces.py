@@ -14,9 +14,10 @@ from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
 from exactshap.explain import shap_values
 from exactshap.models.load import load
+from exactshap.names import position
 from exactshap.objective.enclosure import enclose
 from exactshap.plots import canvas
-from exactshap.rows import Table, position
+from exactshap.rows import Table
 from exactshap.scores.family import segment_family
 
 if TYPE_CHECKING:

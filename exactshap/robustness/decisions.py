@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from exactshap.deadline import Deadline
 from exactshap.errors import ExactShapError
+from exactshap.names import position
 from exactshap.objective import Objective, Point
 from exactshap.objective.family import ScoreFamily
 from exactshap.rationals import as_fraction
 from exactshap.report import Report, shown
-from exactshap.rows import position
 from exactshap.solvers.protocol import Goal, Solver
 
 POSITIVE, NOT_NEGATIVE = Goal(Fraction(0), strict=True), Goal(Fraction(0))

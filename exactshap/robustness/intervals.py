@@ -11,12 +11,12 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from exactshap.deadline import Deadline
+from exactshap.names import position
 from exactshap.objective import Objective
 from exactshap.objective.family import ScoreFamily
 from exactshap.rationals import to_text
 from exactshap.report import Report, entry, shown
 from exactshap.robustness.schedule import affords, share_time
-from exactshap.rows import position
 from exactshap.solvers.protocol import Maximum, Solver
 
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from exactshap.errors import require
+from exactshap.names import position
 from exactshap.rationals import to_float
 from exactshap.report import Report, shown
-from exactshap.rows import is_missing, position
+from exactshap.rows import is_missing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,8 @@ import numpy as np
 from exactshap.circuit import Circuit
 from exactshap.errors import ExactShapError, brief, listing, require
 from exactshap.files import PathLike, in_file, read_bytes, read_text
-from exactshap.rows import Naming, Table, arrow_column, distinct, match, unnamed
+from exactshap.names import Naming, distinct, match, unnamed
+from exactshap.rows import Table, arrow_column
 from exactshap.tables.cells import has_text, interpret
 from exactshap.tables.layout import folded, split
 

@@ -19,8 +19,9 @@ from exactshap.causal.numbers import Arithmetic, arithmetic_for, read_number
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import columns_of
 from exactshap.errors import ExactShapError, brief, listing
+from exactshap.names import distinct
 from exactshap.report import plain
-from exactshap.rows import Table, distinct
+from exactshap.rows import Table
 
 Edge = tuple[str, str]
 ARROW = re.compile("-*>|→")

@@ -20,9 +20,10 @@ from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Predictor, columns_of
 from exactshap.circuit.domains import all_words, as_label
 from exactshap.errors import ExactShapError, brief, listing
+from exactshap.names import distinct, position
 from exactshap.rationals import as_fraction
 from exactshap.report import plain
-from exactshap.rows import Table, distinct, is_missing, position
+from exactshap.rows import Table, is_missing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -18,8 +18,8 @@ from exactshap.causal.networks.tables import condition
 from exactshap.causal.numbers import is_formula
 from exactshap.distributions.segments import binomial_interval, miss_probability
 from exactshap.errors import ExactShapError, brief, listing
+from exactshap.names import distinct
 from exactshap.rationals import as_fraction, as_probability
-from exactshap.rows import distinct
 
 Ends = tuple[Fraction, Fraction]
 Row = tuple[str, tuple[int, ...]]

@@ -15,8 +15,8 @@ from exactshap.circuit.domains import Categorical, Numeric
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Circuit, Nodes
 from exactshap.errors import ExactShapError, LimitError
 from exactshap.models.fitted.outputs import Output
+from exactshap.names import counted, distinct, unnamed
 from exactshap.rationals import Rationals
-from exactshap.rows import counted, distinct, unnamed
 
 MAX_FEATURES = 1_000_000
 
