@@ -4,6 +4,7 @@ import datetime
 import json
 from fractions import Fraction
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,11 @@ def test_saving_loses_nothing_and_repeats_its_bytes(tmp_path):
     assert (again.predict(rows, exact=True) == model.predict(rows, exact=True)).all()
     again.save(tmp_path / "b.json")
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+
+
+def test_a_file_of_version_1_opens_whole():
+    """The file is never written again: later versions must go on reading it."""
+    same(es.load(Path(__file__).with_name("version-1.json")), every_kind())
 
 
 def test_the_sample_sets_every_field_of_every_domain():

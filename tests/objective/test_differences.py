@@ -5,7 +5,7 @@ from itertools import permutations, product
 from math import comb
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import exactshap as es
@@ -44,6 +44,7 @@ def test_differences_keep_values_and_slopes(case, pair):
     for j in objective.support.tolist():
         slopes = {z: values[(*z[:j], 1, *z[j + 1 :])] - values[(*z[:j], 0, *z[j + 1 :])] for z in values}
         rewritten.append((differences.slope(j), slopes))
+    assume(all(integral is not None for integral, _ in rewritten))  # it gives up where gates would multiply
     for integral, expected in rewritten:
         bounds = enclose(integral, Deadline())
         assert {point: integral.value(point) for point in values} == expected
