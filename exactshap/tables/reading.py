@@ -48,6 +48,8 @@ def read_table(
             plain_numbers = decimal != "," and not any(map(has_text, domains or ()))
             grid = split(text, separator, header, names, features, plain_numbers)
             found, columns = grid.header, list(grid.cells.T)
+        if not columns:
+            raise ExactShapError("the table has no columns")
         places, naming = _places(found, len(columns), names, [drop] if isinstance(drop, str | int) else drop)
         if features is not None:
             places, naming = _matched(places, naming, features), Naming.COLUMNS
@@ -55,7 +57,7 @@ def read_table(
         chosen = {name: columns[place] for name, place in places}
         if text is not None:
             chosen = interpret(chosen, domains, grid, decimal)
-    return Table(chosen, naming, len(columns[0]) if columns else 0, single=False)
+    return Table(chosen, naming, len(columns[0]), single=False)
 
 
 def _places(
