@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -72,6 +72,12 @@ def float_below(number: Fraction) -> float:
 def float_above(number: Fraction) -> float:
     """The least float that is at least `number`."""
     return -float_below(-number)
+
+
+def limbs(integers: np.ndarray, length: int, width: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Shifts and floats below 2^width in magnitude, which add up to the integers."""
+    for shift in range(0, length, width):
+        yield shift, (np.sign(integers) * (np.abs(integers) >> shift & (1 << width) - 1)).astype(np.float64)
 
 
 def _divide(top: int, bottom: int) -> float:

@@ -76,6 +76,14 @@ class Table:
         return cls._from_array(rows)
 
     @classmethod
+    def entity(cls, given: Any) -> Table:
+        """Read exactly one row."""
+        table = cls.of(given)
+        if table.length != 1:
+            raise ExactShapError(f"this takes one entity, but got {table.length} rows")
+        return table
+
+    @classmethod
     def _labelled(
         cls, labels: list[Any], names: Sequence[str], columns: list[np.ndarray], length: int, single: bool
     ) -> Table:
@@ -204,6 +212,14 @@ def _column(cells: Any) -> np.ndarray:
     if hasattr(cells, "__array__") and (array := np.asarray(cells)).dtype.kind in "biuf":
         return array
     return objects_of(cells)
+
+
+def row_kinds(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each kind, and each row's kind."""
+    if len(matrix) < 2 or not matrix.size:
+        return np.arange(min(len(matrix), 1)), np.zeros(len(matrix), dtype=np.int64)
+    rows = np.ascontiguousarray(np.packbits(matrix, axis=1) if matrix.dtype == bool else matrix)
+    return np.unique(rows.view(f"V{rows[0].nbytes}")[:, 0], return_index=True, return_inverse=True)[1:]
 
 
 def objects_of(cells: Any) -> np.ndarray:

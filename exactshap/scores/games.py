@@ -10,7 +10,6 @@ import numpy as np
 from exactshap.circuit import Circuit
 from exactshap.distributions.marginal import Marginal
 from exactshap.distributions.segments import Segment
-from exactshap.errors import ExactShapError
 from exactshap.gates.game import Game
 from exactshap.rationals import Rationals
 from exactshap.rows import Table
@@ -20,9 +19,7 @@ def entity_cells(
     circuit: Circuit, entity: object, marginals: Sequence[Sequence[Marginal]] = ()
 ) -> np.ndarray:
     """One entity's cells, once its values are checked against each feature's marginals."""
-    table = Table.of(entity)
-    if table.length != 1:
-        raise ExactShapError(f"this takes one entity, but got {table.length} rows")
+    table = Table.entity(entity)
     for name, column, ends in zip(circuit.features, table.select(circuit.features), marginals, strict=False):
         for marginal in ends:
             marginal.check_entities(column, name)

@@ -23,6 +23,7 @@ from exactshap.objective import Point
 from exactshap.objective.centred import Centred, parity
 from exactshap.objective.expansion import MAX_PRODUCTS, Expansion
 from exactshap.objective.integral import FREE, Integral
+from exactshap.rationals import limbs
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
 MAX_VARIABLES = 36
@@ -132,7 +133,7 @@ def _contenders(
         if len(vertices) * len(close) <= _FEW:
             yield from (block << width | vertex for vertex in vertices.tolist())
             continue
-        exact = exact or _limbs(expansion)
+        exact = exact or _exact_digits(expansion)
         totals = np.zeros(len(vertices), dtype=object)
         for limb in exact[1]:
             digits = _block_values(exact[0], limb, width, block)[vertices].astype(np.int64)
@@ -143,14 +144,12 @@ def _contenders(
         yield best
 
 
-def _limbs(expansion: Expansion) -> tuple[np.ndarray, list[np.ndarray]]:
+def _exact_digits(expansion: Expansion) -> tuple[np.ndarray, list[np.ndarray]]:
     """The exact terms' masks, and their numerators' signed digits, the highest first."""
     masks, numerators, _ = expansion.exact()
-    sizes = np.abs(numerators) // (math.gcd(*numerators) or 1)
-    signs = np.where(numerators < 0, -1.0, 1.0)
-    shifts = range(0, max(sizes, default=0).bit_length(), _LIMB_BITS)
-    limbs = [signs * ((sizes >> shift) % (1 << _LIMB_BITS)).astype(np.float64) for shift in reversed(shifts)]
-    return masks[:, 0].copy(), limbs
+    reduced = numerators // (math.gcd(*numerators) or 1)
+    length = max(map(abs, reduced), default=0).bit_length()
+    return masks[:, 0].copy(), [digits for _, digits in limbs(reduced, length, _LIMB_BITS)][::-1]
 
 
 @njit(cache=True)

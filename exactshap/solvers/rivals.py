@@ -52,7 +52,7 @@ class Rivals:
     """An upper `bound` over the region, from a `point` of it, and the `work` that it took."""
 
     def __init__(self, region: Region, taylor: Taylor, point: Point) -> None:
-        count, self._region = len(taylor.centre), region
+        count = len(taylor.centre)
         pairs = np.flatnonzero((taylor.parent > 0) & (taylor.parent <= count))
         a, b = taylor.parent[pairs] - 1, taylor.variable[pairs]
         rows, columns = np.append(a, b), np.append(b, a)

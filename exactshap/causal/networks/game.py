@@ -19,7 +19,7 @@ from exactshap.causal.predictors import Predictor
 from exactshap.causal.results import CausalExplanation
 from exactshap.deadline import Progress
 from exactshap.errors import ExactShapError, LimitError, listing
-from exactshap.rows import Table
+from exactshap.rows import Table, row_kinds
 
 MAX_WORK = {"floats": 1 << 33, "exact rationals": 1 << 29, "symbols": 1 << 22}
 """The most multiplications for each row, where coalitions are gone through one by one."""
@@ -84,7 +84,7 @@ class NetworkGame(Game):
 
     def _integrate(self) -> np.ndarray:
         """The direct and the indirect parts. Rows that agree on every node that matters are done once."""
-        kept, which = _distinct_rows(self.states[:, self.inference.relevant])
+        kept, which = row_kinds(self.states[:, self.inference.relevant])
         distinct, size = self.part(kept), self.states.shape[1]
         totals = self.arithmetic.zeros(2 * size + 1, len(kept))
         with Progress("Inference") as progress:
@@ -184,7 +184,7 @@ class _Mean:
     def at(self, setting: np.ndarray, showing: np.ndarray, states: np.ndarray) -> np.ndarray:
         """Coalitions × rows."""
         piece, arithmetic = self.piece, self._arithmetic
-        kept, which = _distinct_rows(np.hstack([setting[:, self._relevant], showing[:, self._relevant]]))
+        kept, which = row_kinds(np.hstack([setting[:, self._relevant], showing[:, self._relevant]]))
         # A last player, who never joins, stands for the constants.
         setting, showing = (np.pad(members[kept].T, [(0, 1), (0, 0)]) for members in (setting, showing))
         means = arithmetic.zeros(len(kept), len(states))
@@ -196,10 +196,3 @@ class _Mean:
                 places *= np.where(showing[piece.node, part], at_entity, at_state)
                 means[part, row] = self._evaluate(places)
         return means[which]
-
-
-def _distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each kind, and each row's kind."""
-    rows = np.pad(np.packbits(matrix, axis=1) if matrix.dtype == bool else matrix, [(0, 0), (0, 1)])
-    keys = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]

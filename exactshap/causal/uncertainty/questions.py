@@ -174,7 +174,6 @@ def _posing(
 
 
 def _pose(family: Callable[[Table], ScoreFamily], method: str, entity: Any) -> tuple[ScoreFamily, Solver]:
-    if (row := Table.of(entity)).length != 1:
-        raise ExactShapError(f"this takes one entity, but got {row.length} rows")
+    row = Table.entity(entity)
     solver = solvers.solver(method)
     return family(row), solver

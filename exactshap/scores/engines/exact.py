@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
 
@@ -13,7 +13,7 @@ from exactshap.circuit import Circuit
 from exactshap.circuit.paths import extent, paths
 from exactshap.distributions.marginal import Marginal
 from exactshap.gates.game import Game
-from exactshap.rationals import Rationals
+from exactshap.rationals import Rationals, limbs
 from exactshap.scores.engines import sweeps, tables
 from exactshap.scores.engines.laws import Mixture
 from exactshap.scores.games import segment_game
@@ -75,7 +75,7 @@ def by_tables(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
 
     others, cycles = tables.by_feature(circuit, law.cells), tables.cost(circuit, len(cells), law)
     scores, base = np.zeros(cells.shape, dtype=object), 0
-    for (i, values), (j, shares), (k, worths) in product(*map(_limbs, factors, lengths, widths)):
+    for (i, values), (j, shares), (k, worths) in product(*map(limbs, factors, lengths, widths)):
         absent = tables.Absent(np.zeros(0), others, shares, worths, True)
         for rows, part, output in tables.tabulate(circuit, values, cells, absent, cycles):
             scores[rows] += part.astype(np.int64).astype(object) << i + j + k
@@ -83,9 +83,3 @@ def by_tables(circuit: Circuit, cells: np.ndarray, law: Mixture) -> Scores:
                 base += int(output) << i + j
     unit *= law.counts.sum()
     return scores * Fraction(1, unit * scale), Fraction(base, unit)
-
-
-def _limbs(integers: np.ndarray, length: int, width: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Shifts and floats below 2^width in magnitude, which add up to the integers."""
-    for shift in range(0, length, width):
-        yield shift, (np.sign(integers) * (np.abs(integers) >> shift & (1 << width) - 1)).astype(np.float64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from exactshap.circuit import Circuit
 from exactshap.distributions.marginal import Marginal
+from exactshap.rows import row_kinds
 
 
 class Independent(NamedTuple):
@@ -48,8 +49,5 @@ Law = Independent | Mixture
 
 def distinct_rows(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows, and each row's place among them."""
-    if len(cells) < 2 or not cells.size:
-        return cells[:1], np.zeros(len(cells), dtype=np.int64)
-    whole = np.ascontiguousarray(cells).view(f"V{cells.itemsize * cells.shape[1]}")[:, 0]
-    _, first, which = np.unique(whole, return_index=True, return_inverse=True)
+    first, which = row_kinds(cells)
     return cells[first], which

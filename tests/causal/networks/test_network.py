@@ -164,3 +164,10 @@ def test_samples_follow_the_tables():
     for name, table in network.tables.items():
         assert fitted.tables[name].astype(float) == pytest.approx(table.astype(float), abs=0.025)
     assert fitted.probability("grass", "<5", {"rain": "a/b", "hose": 1}) == 0
+
+
+def test_with_tables_changes_only_the_copy():
+    network = causal.BayesianNetwork({"a": {"table": "1/4"}, "b": {"parents": ["a"], "table": [0, 1]}})
+    other = network.with_tables({"a": "2/3"})
+    means = [causal.worth({"b": 1}, [1, 1], each, [], exact=True).value for each in (network, other)]
+    assert means == [F(1, 4), F(2, 3)]
