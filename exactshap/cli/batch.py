@@ -105,12 +105,16 @@ def _line(row: int, settled: bool, result: dict[str, Any]) -> str:
 
 def _fingerprint(context: click.Context) -> str:
     """What decides the results: the command, its options, and the contents of the files that they name."""
+
+    def is_typed(name: str) -> bool:
+        return context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
     given = {
         name: hashlib.sha256(read_bytes(value)).hexdigest()
         if isinstance(value, str) and os.path.isfile(value)
         else value
         for name, value in context.params.items()
-        if name not in vars(Run()) and (value or type(value) is int)
+        if name not in vars(Run()) and (value or type(value) is int or (value is False and is_typed(name)))
     }
     return hashlib.sha256(json.dumps([context.command.name, given], sort_keys=True).encode()).hexdigest()
 

@@ -64,3 +64,11 @@ def test_another_jobs_file_is_left_alone(job, tmp_path):
     path.write_text("my notes")
     assert "other than a batch" in run(*job(), "--save", path, code=2)
     assert path.read_text() == "my notes"
+
+
+def test_an_option_that_is_turned_off_makes_another_job(tmp_path):
+    """--no-header can make a first line data, and so renumber every row."""
+    (tmp_path / "rows.csv").write_text("1,1,0\n0,1,1\n")
+    arguments = ["intervals", FORMULA, "--rows", tmp_path / "rows.csv", "--box", BOX]
+    run(*arguments, "--save", tmp_path / "results.jsonl")
+    assert "other inputs" in run(*arguments, "--no-header", "--save", tmp_path / "results.jsonl", code=2)
