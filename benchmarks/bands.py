@@ -1,9 +1,7 @@
 """Intervals and rankings over a band from 1,000 rows, on fitted models."""
 
-import json
 import math
 import statistics
-import sys
 import time
 from functools import cache
 
@@ -11,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import exactshap as es
-from benchmarks.harness import data, duration, ratio, run_python, table, timed
-from benchmarks.release import ROOT, environment, released
+from benchmarks.harness import data, duration, ratio, table, timed
+from benchmarks.release import under_both
 
 ADULT = (
     "age workclass weight education years marital occupation relationship race sex gain loss hours country"
@@ -148,10 +146,9 @@ def _forest_job():
     return records
 
 
-def _under_both(job):
+def _cases(job):
     """Each of a job's cases, with its record under the release and today."""
-    replies = (run_python("-m", __name__, job, env=environment(tree))[2] for tree in (released(), ROOT))
-    old, new = map(json.loads, replies)
+    old, new = under_both(job)
     return [(name, old[name], new[name]) for name in new]
 
 
@@ -169,7 +166,7 @@ def against_release():
 
     lines = [
         [name, duration(old[0]), duration(new[0]), ratio(old[0], new[0]), tightness(*old), tightness(*new)]
-        for name, old, new in _under_both("housing")
+        for name, old, new in _cases(_housing_job)
     ]
     return table(["Entity", "Release 0.1.0", "Today", "Faster", "Tight, release", "Tight, today"], lines)
 
@@ -178,7 +175,7 @@ def grown_forests():
     if not data(""):
         return None
     lines = []
-    for name, old, new in _under_both("forest"):
+    for name, old, new in _cases(_forest_job):
         narrower = f"{statistics.median(_ratios(old[1], new[1])):.1f}×"
         for version, (seconds, proved, attained) in ("Release 0.1.0", old), ("Today", new):
             ranges, median = (
@@ -208,6 +205,3 @@ def grown_forests():
 
 
 FIGURES = [intervals, against_release, grown_forests, rankings, larger_models]
-
-if __name__ == "__main__":
-    print(json.dumps({"housing": _housing_job, "forest": _forest_job}[sys.argv[1]]()))

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from benchmarks.harness import duration, table
+from benchmarks.harness import duration, run_python, table
 
 COMMIT = "385e69d"
 ROOT = Path(__file__).parent.parent
@@ -33,6 +33,18 @@ def released():
 def environment(tree):
     """Variables under which Python imports exactshap from this folder, and the benchmarks from here."""
     return {"PYTHONPATH": os.pathsep.join([str(tree), str(ROOT)]), "PYTHONSAFEPATH": "1"}
+
+
+def under_both(job, *arguments):
+    """What a benchmark's function returns under the release, and today. All of it travels as JSON."""
+    script = (
+        f"import json, sys; from {job.__module__} import {job.__name__} as job;"
+        "print(json.dumps(job(*json.loads(sys.argv[1]))))"
+    )
+    return [
+        json.loads(run_python("-c", script, json.dumps(arguments), env=environment(tree))[2])
+        for tree in (released(), ROOT)
+    ]
 
 
 @contextmanager
