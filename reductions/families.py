@@ -10,14 +10,12 @@ from numbers import Integral
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from exactshap import ExactShapError, LimitError
 from exactshap._support.rationals import Number, as_fraction, as_probability, to_float
+from exactshap._support.seeds import Seed, read_rng
 from exactshap.errors import brief
 from reductions.covers import whole
-
-Seed = int | np.integer | np.random.Generator | None
 
 MAX_VERTICES = 4_400
 """About as many as `tree.MAX_NODES` allows a graph with edges everywhere."""
@@ -168,7 +166,4 @@ def _seed(rng: Seed) -> int:
     """A seed as it is, or else one drawn from the generator, so that every graph can be made again."""
     if isinstance(rng, Integral):
         return whole(rng, "the seed")
-    try:
-        return int(np.random.default_rng(rng).integers(2**53))
-    except (TypeError, ValueError):
-        raise ExactShapError(f"rng must be a whole number or a numpy Generator, not {brief(rng)}") from None
+    return int(read_rng(rng).integers(2**53))

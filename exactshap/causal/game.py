@@ -14,6 +14,7 @@ import numpy as np
 
 from exactshap._support.about import About
 from exactshap._support.deadline import Progress
+from exactshap._support.seeds import Seed
 from exactshap._support.workers import run, workers
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Precedence, Steps
@@ -24,7 +25,6 @@ from exactshap.errors import ExactShapError, LimitError, brief, listing
 
 Conditioning = Literal["causal", "conditional", "marginal"]
 """What knowing some features does to the others: it intervenes on them, is observed, or does nothing."""
-Seed = int | np.random.Generator | None
 
 CONDITIONINGS = get_args(Conditioning)
 MAX_SAMPLES = 1 << 22

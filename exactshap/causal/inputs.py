@@ -37,13 +37,6 @@ def as_list(given: Any) -> list[Any] | None:
     return list(given) if ordered and getattr(given, "ndim", None) != 0 else None
 
 
-def read_rng(rng: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError) as error:
-        raise ExactShapError(f"rng must be a seed of 0 or more, or a Generator, not {brief(rng)}") from error
-
-
 def read_names(names: Any, what: str, ordered: bool = True) -> list[str]:
     """A list of names, or a single one. A set will do if their order does not matter."""
     if isinstance(names, str):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from exactshap._support.rationals import Number, as_fraction
-from exactshap.causal.game import CausalGame, Conditioning, Options, Seed
+from exactshap._support.seeds import Seed
+from exactshap.causal.game import CausalGame, Conditioning, Options
 from exactshap.causal.inputs import Names, as_list, columns_of, read_names, read_order
 from exactshap.causal.loading import Causes, as_causal_model
 from exactshap.causal.orders import Steps

@@ -8,11 +8,10 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from exactshap._support.about import INDEPENDENT, About, Result
 from exactshap._support.rationals import Number
 from exactshap._support.report import entry
+from exactshap._support.seeds import Seed, read_rng
 from exactshap.data.names import name_of, position
 from exactshap.data.types import Array, Entity, Frame
 from exactshap.distributions.confidence import miss_probability
@@ -112,7 +111,7 @@ def shap_moments(
     *,
     index: IndexLike = "shapley",
     samples: int = 10_000,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
 ) -> Moments:
     """Each SHAP score's mean and variance, when the features' marginals are drawn from a prior.
 
@@ -144,10 +143,7 @@ def shap_moments(
         raise ExactShapError(f"the prior must be a Prior, such as Prior({{'x': (2, 6)}}), not {brief(prior)}")
     if not isinstance(samples, Integral) or samples < 100:
         raise ExactShapError(f"samples must be a whole number of at least 100, not {brief(samples)}")
-    try:
-        seed = int(np.random.default_rng(rng).integers(2**63))
-    except (TypeError, ValueError):
-        raise ExactShapError(f"rng must be a seed of 0 or more, or a generator, not {brief(rng)}") from None
+    seed = int(read_rng(rng).integers(2**63))
     chosen = semivalue(
         read_index(index), "a prior", "exact moments need a semivalue, so choose shapley, banzhaf or beta:a,b"
     )

@@ -12,7 +12,8 @@ import numpy as np
 
 from exactshap._support.rationals import Number, as_fraction
 from exactshap._support.report import plain
-from exactshap.causal.game import CausalGame, Options, Seed, quantity
+from exactshap._support.seeds import Seed, read_rng
+from exactshap.causal.game import CausalGame, Options, quantity
 from exactshap.causal.inputs import (
     Edge,
     Graph,
@@ -21,7 +22,6 @@ from exactshap.causal.inputs import (
     read_dag,
     read_names,
     read_nodes,
-    read_rng,
     read_size,
 )
 from exactshap.causal.networks.game import NetworkGame

@@ -17,8 +17,8 @@ import numpy as np
 
 from exactshap._support.deadline import Progress
 from exactshap._support.formulas import is_formula
+from exactshap._support.seeds import read_rng
 from exactshap.causal.game import CausalGame, Options, slices
-from exactshap.causal.inputs import read_rng
 from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.predictors import Polynomial, Predictor
 from exactshap.causal.results import CausalExplanation, Parts, Worth

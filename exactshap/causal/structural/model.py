@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exactshap.causal.game import CausalGame, CausalModel, Options, Seed, quantity
-from exactshap.causal.inputs import Edge, Graph, Names, read_dag, read_nodes, read_rng, read_size
+from exactshap._support.seeds import Seed, read_rng
+from exactshap.causal.game import CausalGame, CausalModel, Options, quantity
+from exactshap.causal.inputs import Edge, Graph, Names, read_dag, read_nodes, read_size
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Compiled, Predictor, check_labels, check_missing
