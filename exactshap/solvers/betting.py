@@ -4,6 +4,9 @@ To test whether the mean is as low as m, bet on each draw being above m, and sta
 wealth on the worst possible draw. If the mean is at most m, no such bet gains on average. So by Markov's
 inequality, a portfolio of them multiplies its wealth by 1/risk with probability at most `risk` (Waudby-Smith
 and Ramdas, 2024). The sample's mean, variance and extremes give a lower bound on that wealth.
+
+The sample may hold the entity that is explained. Against its own row every score is 0, which is no random
+draw. So whatever a bet would gain on one draw of 0 is taken off its wealth.
 """
 
 from __future__ import annotations
@@ -61,7 +64,7 @@ class Betting:
 
     def _upper(self, sample: SampleMean) -> float:
         ceiling = sample.possible[1]
-        gaps = ceiling - sample.mean, ceiling - sample.seen[1]
+        gaps = ceiling - sample.mean, ceiling - sample.seen[1], ceiling + sample.error
         gap = _least_mean(*gaps, sample.variance, self.rows, _portfolio(self.rows, self.risk))
         return min(ceiling, ceiling - gap + sample.error)
 
@@ -109,10 +112,11 @@ def _portfolio(rows: int, risk: float) -> np.ndarray:
 
 
 @kernel
-def _least_mean(mean: float, least: float, variance: float, rows: int, bets: np.ndarray) -> float:
+def _least_mean(mean: float, least: float, own: float, variance: float, rows: int, bets: np.ndarray) -> float:
     """A lower confidence bound on the mean of a variable that is never negative.
 
-    Wealth falls as m rises, so bisection may keep any m at which the bound on the wealth reaches the goal.
+    One draw of at most `own` need not be random. With or without it, wealth falls as m rises. So bisection
+    may keep any m at which the bound on the lesser of those two wealths reaches the goal.
     """
     low, high = 0.0, mean
     for _ in range(24 if mean > 0 else 0):
@@ -124,6 +128,7 @@ def _least_mean(mean: float, least: float, variance: float, rows: int, bets: np.
             slope = stake / m / growth
             drop = max(slope * (mean - max(least, 0.0)), 1e-3)
             curvature = (-math.log1p(-drop) - drop) / drop**2  # log(1 + u) ≥ u − curvature × u²
-            wealth += share * math.exp(rows * (math.log(growth) - curvature * slope**2 * variance))
+            unearned = max(1 + stake * (own - m) / m, 1.0)
+            wealth += share / unearned * math.exp(rows * (math.log(growth) - curvature * slope**2 * variance))
         low, high = (m, high) if wealth > 1.0001 else (low, m)  # the excess covers rounding
     return low

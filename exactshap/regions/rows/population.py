@@ -38,8 +38,8 @@ class Population(RowRegion):
 
     Guarantee:
         All that one call says about one entity holds at once, with at least that probability. This is so at
-        any sample size, and allows for rare rows that the sample missed. The model and the entity must have
-        been chosen without looking at these rows.
+        any sample size, and allows for rare rows that the sample missed. The entity may be one of the rows.
+        The model must not have been fitted to them, nor the entity picked by comparing it with them.
 
     Cost:
         For each entity, linear in the number of rows at most.
