@@ -104,11 +104,15 @@ def ask_each(
     n_jobs: int | None,
     scale: Scale,
     index: IndexLike = "shapley",
+    order: Sequence[int] = (),
 ) -> tuple[list[Each | None], Table, Callable[..., Each]]:
-    """What a `Batch` is made from: each row's answer, the table, and a way to answer for a row later."""
+    """What a `Batch` is made from: each row's answer, the table, and a way to answer for a row later.
+
+    The rows are begun in the table's order, unless another is given.
+    """
     with limited(time_limit) as deadline:
         answer = partial(_answer, question, _grouped(model), prepare(model, region, method, scale, index))
-        found = dict(as_finished(answer, table, range(table.length), n_jobs, deadline.remaining))
+        found = dict(as_finished(answer, table, order or range(table.length), n_jobs, deadline.remaining))
         return [found.get(row) for row in range(table.length)], table, answer
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from exactshap._support.deadline import Deadline, clock
 from exactshap._support.rationals import float_above
 from exactshap._support.unsettled import Cause
-from exactshap.api.asking import ask_each
-from exactshap.api.batch import Batch
+from exactshap.api.asking import ask_each, limited
+from exactshap.api.batch import GRACE_SECONDS, Batch
 from exactshap.api.values import shap_values
+from exactshap.circuit import Circuit
 from exactshap.circuit.extent import output_width
 from exactshap.data.rows import Table
 from exactshap.data.types import Rows
@@ -23,9 +26,13 @@ from exactshap.regions.region import Region
 from exactshap.regions.rows.region import RowRegion
 from exactshap.robustness.importance import Importance, magnitudes
 from exactshap.robustness.top import Direction, Top, check_top, top
+from exactshap.scores.explanation import Explanation
 from exactshap.scores.indices import IndexLike
 from exactshap.scores.ranges import output_range, read_features
 from exactshap.scores.response import Scale, is_response, link_of, slope_range
+
+_SEARCH_SHARE = 0.8  # of a time limit; the rest is for scoring the rows that no search reached
+_LATE = frozenset([Cause.TIME])
 
 
 class TopFeatures(Batch[Top]):
@@ -163,8 +170,8 @@ def importance(
         distribution_or_region: A `Background` or a `Product`, or any `Region`.
         index: Which score: "shapley", "banzhaf", or another from `exactshap.indices`.
         scale: "response" rescales the scores to add up to a probability or a mean. It needs whole rows.
-        time_limit: Seconds for the searches over a region. Every row is still scored at the region's centre,
-            which on the response scale is most of the work for a `Population`.
+        time_limit: Seconds for the whole call, over a region. Rows that it leaves unsearched widen the
+            bounds. If it leaves some unscored too, the means are estimates, with a `stderr`.
         n_jobs: How many workers share the rows over a region. -1 means all cores.
 
     Returns:
@@ -196,16 +203,48 @@ def importance(
         return Importance(
             scores.about, scores.features, np.abs(np.atleast_2d(scores.values)).mean(axis=0), table.length
         )
-    region, question = distribution_or_region, partial(magnitudes, rows=table.length)
-    model = load(model) if isinstance(region, RowRegion) else model
-    batch = Batch(*ask_each(question, model, table, region, "auto", time_limit, n_jobs, scale, index))
-    if not (isinstance(region, RowRegion) and (late := batch.unreached)):
-        return Importance.mean(batch)
-    # The rows that time did not reach are scored together, which is far quicker.
-    rest = importance(model, table.part(np.array(late)), Background(region.rows), index=index, scale=scale)
-    high = float_above(output_width(circuit := load(model))) * read_features(circuit)
+    circuit, region = load(model), distribution_or_region
+    question = partial(magnitudes, rows=table.length)
+    order = np.random.default_rng(0).permutation(table.length).tolist()  # so any first rows are a sample
+    with limited(time_limit) as deadline:
+        seconds = deadline.remaining * _SEARCH_SHARE
+        batch = Batch(
+            *ask_each(question, circuit, table, region, "auto", seconds, n_jobs, scale, index, order)
+        )
+        unreached = set(batch.unreached).difference(order[:2])  # a standard error needs two
+        searched = [batch[row] for row in order if row not in unreached]
+        if not unreached:
+            return Importance.mean(searched)
+        scored = [each.values for each in searched]
+        if isinstance(region, RowRegion):
+            score = partial(
+                shap_values, circuit, distribution=Background(region.rows), index=index, scale=scale
+            )
+            late = table.part(np.array([row for row in order if row in unreached]))
+            scored.extend(np.abs(values) for values in _while_time_allows(score, late, deadline))
+    high = _greatest_scores(circuit, scale)
+    rest = Importance(batch.about, circuit.features, 0 * high, len(unreached), 0 * high, high, None, _LATE)
+    sample, result = np.vstack(scored), Importance.mean([*searched, rest])
+    variance = sample.var(axis=0, ddof=1) * (1 / len(sample) - 1 / table.length)
+    stderr = np.sqrt(variance) if len(sample) < table.length else None
+    return replace(result, values=sample.mean(axis=0), stderr=stderr)
+
+
+def _while_time_allows(
+    score: Callable[[Table], Explanation], table: Table, deadline: Deadline
+) -> Iterator[np.ndarray]:
+    """The scores of the first rows, in growing parts. Scoring rows together is far quicker than searching."""
+    done, size, deadline = 0, 8, Deadline(deadline.remaining + GRACE_SECONDS, deadline.progress)
+    while size := min(size, table.length - done):
+        started = clock()
+        yield score(table.part(np.arange(done, done + size))).values
+        done, size = done + size, int(size * min(deadline.remaining / max(clock() - started, 1e-6), 100))
+
+
+def _greatest_scores(circuit: Circuit, scale: Scale) -> np.ndarray:
+    """Bounds on each feature's absolute score, for any row and any distribution."""
+    high = float_above(output_width(circuit)) * read_features(circuit)
     if is_response(scale):
         ends = output_range(circuit)
         high *= 1.01 * max(abs(slope_range(link_of(circuit), end, ends)).max() for end in ends)
-    rest = replace(rest, low=0 * high, high=high, _causes=frozenset([Cause.TIME]))
-    return Importance.mean([*(batch[row] for row in sorted(set(range(len(batch))).difference(late))), rest])
+    return high

@@ -28,6 +28,8 @@ class Importance(RegionResult):
     Attributes:
         features: The features' names.
         values: The means under the distribution, or at the region's centre.
+        stderr: None, unless the time limit ran out before every row was scored. Then `values` are estimates
+            from rows taken at random, and these are their standard errors.
         rows: How many rows were averaged.
         low: Lower bounds on the means throughout the region. It is None under one distribution.
         high: Upper bounds, likewise.
@@ -47,6 +49,7 @@ class Importance(RegionResult):
     rows: int
     low: np.ndarray | None = None
     high: np.ndarray | None = None
+    stderr: np.ndarray | None = None
     _causes: frozenset[Cause] = frozenset()
     _at_vertices: Sequence[Sequence[Fraction]] = ()
     """For one row, its scores at each of the `Problem`'s vertices."""
@@ -54,7 +57,6 @@ class Importance(RegionResult):
     @classmethod
     def mean(cls, each: Sequence[Importance]) -> Importance:
         """The mean over all the rows of some results, with its bounds rounded outwards."""
-
         counts = [part.rows for part in each]
 
         def averaged(name: str, rounded: Any) -> np.ndarray:
@@ -69,15 +71,8 @@ class Importance(RegionResult):
             least, high = np.array(list(map(_mixed_magnitude, scores.T))).T
             low = np.maximum(low, least)
         causes = frozenset().union(*(row._causes for row in each))
-        return cls(
-            each[0].about,
-            each[0].features,
-            averaged("values", to_float),
-            sum(counts),
-            low,
-            high + 0.0,
-            causes,
-        )
+        values = averaged("values", to_float)
+        return cls(each[0].about, each[0].features, values, sum(counts), low, high + 0.0, None, causes)
 
     @cached_property
     def ranks(self) -> dict[str, tuple[int, int]]:
@@ -99,10 +94,13 @@ class Importance(RegionResult):
 
     def heading(self) -> str:
         subject = f"Mean absolute {'' if self.about.index else 'SHAP '}scores of the model's {self.output}"
-        return f"{subject} over {self.rows:,} rows ({self.about.setting})"
+        estimated = "" if self.stderr is None else ", estimated from some of them"
+        return f"{subject} over {self.rows:,} rows{estimated} ({self.about.setting})"
 
     def table(self) -> dict[str, Any]:
         columns = {"feature": list(self.ranks), "importance": self.values[self._order]}
+        if self.stderr is not None:
+            columns["standard error"] = self.stderr[self._order]
         if self.low is not None and self.high is not None:
             columns |= {"low": self.low[self._order], "high": self.high[self._order]}
             columns |= {
@@ -112,7 +110,7 @@ class Importance(RegionResult):
         return columns
 
     def fields(self) -> dict[str, Any]:
-        names = ("rows", "features", "values", "low", "high", "ranks")
+        names = ("rows", "features", "values", "stderr", "low", "high", "ranks")
         return super().fields() | {name: getattr(self, name) for name in names}
 
 
@@ -124,7 +122,7 @@ def magnitudes(problem: Problem[Any], deadline: Deadline, rows: int) -> Importan
     high = np.array([float_above(Fraction(max(-each.low, each.high))) for each in found.values()])
     causes = frozenset(found.unsettled.causes if found.unsettled else ())
     at_vertices = [problem.family.scores(vertex) for vertex in problem.vertices]
-    return Importance(problem.about, tuple(found), values, 1, low, high, causes, at_vertices)
+    return Importance(problem.about, tuple(found), values, 1, low, high, None, causes, at_vertices)
 
 
 def _mixed_magnitude(scores: np.ndarray) -> tuple[float, float]:

@@ -10,7 +10,9 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import exactshap as es
+from exactshap._support.deadline import clock
 from exactshap.circuit import Link
+from exactshap.robustness.importance import magnitudes
 from exactshap.scores.by_row import RowScores
 from tests.regions.test_rows import against
 
@@ -52,6 +54,19 @@ def test_simulated_coverage_of_all_statements_at_once(rows):
         covered += all(found[name].low <= truth[name] <= found[name].high for name in truth)
         ordered += all(truth[a] >= truth[b] for a, b in es.ranking(model, ENTITY, people).dominances)
     assert min(covered, ordered) >= 0.8 * 40
+
+
+@pytest.mark.parametrize("rows", [10, 100, 1000])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_coverage_holds_for_an_entity_that_is_one_of_the_rows(rows, sign):
+    """Its own row scores 0, so a sample that holds a rare entity overstates how common its kind is."""
+    model, counts = es.from_tree({"feature": "x", "low": 0, "high": sign}), np.arange(min(rows, 30))
+    samples = (es.Population((np.arange(rows) <= others)[:, None], 0.9) for others in counts)
+    found = [es.shap_intervals(model, [1], sample)["x"] for sample in samples]
+    low, high = np.array([(interval.low, interval.high) for interval in found]).T
+    for chance in np.geomspace(1e-6, 9, 100) / rows:
+        truth = sign * (1 - chance)
+        assert binom.pmf(counts, rows - 1, chance) @ ((low <= truth) & (truth <= high)) >= 0.9
 
 
 def test_results_are_confidence_statements_without_witnesses():
@@ -166,7 +181,32 @@ def test_importance_scores_the_rows_that_time_did_not_reach(monkeypatch, scale):
     monkeypatch.setattr("exactshap.api.batch.GRACE_SECONDS", 0.0)
     full, late = (es.importance(model, ROWS[:9], region, scale=scale, time_limit=t) for t in (None, 0))
     assert late.values == pytest.approx(full.values) and late.rows == 9 and late.unsettled
+    assert late.stderr is None and late.about == full.about
     assert (late.low <= full.low).all() and (full.high <= late.high).all()
+
+
+@pytest.mark.parametrize("region", [es.Population(ROWS), es.Box.from_data(ROWS)])
+def test_importance_is_estimated_from_the_rows_that_time_allows(monkeypatch, region):
+    """The rows are sorted, so the first ones would be a bad sample."""
+    rows = ROWS.sort_values(list(MODEL.features))
+    full = es.importance(MODEL, rows, es.Background(ROWS) if isinstance(region, es.Population) else region)
+
+    def slow_search(*arguments, **options):
+        clock.skip(-10)
+        return magnitudes(*arguments, **options)
+
+    def slow_scores(model, table, **options):
+        clock.skip(-table.length)
+        return es.shap_values(model, table, **options)
+
+    monkeypatch.setattr("exactshap.api.summaries.magnitudes", slow_search)
+    monkeypatch.setattr("exactshap.api.summaries.shap_values", slow_scores)
+    started = clock()
+    late = es.importance(MODEL, rows, region, time_limit=500)
+    assert clock() - started < 520
+    assert late.rows == len(rows) and "standard error" in late.to_frame() and "estimated" in late.title()
+    assert (late.stderr > 0).all() and (abs(late.values - full.values) < 4 * late.stderr).all()
+    assert (late.low <= full.values).all() and (full.values <= late.high).all()
 
 
 def test_a_box_estimates_at_its_middle():
