@@ -10,10 +10,11 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import exactshap as es
-from exactshap._support.deadline import clock
+from exactshap._support.deadline import Deadline, clock
 from exactshap.circuit import Link
 from exactshap.robustness.importance import magnitudes
 from exactshap.scores.by_row import RowScores
+from exactshap.solvers.betting import Betting, SampleMean, _portfolio
 from tests.regions.test_rows import against
 
 RNG = np.random.default_rng(0)
@@ -67,6 +68,17 @@ def test_coverage_holds_for_an_entity_that_is_one_of_the_rows(rows, sign):
     for chance in np.geomspace(1e-6, 9, 100) / rows:
         truth = sign * (1 - chance)
         assert binom.pmf(counts, rows - 1, chance) @ ((low <= truth) & (truth <= high)) >= 0.9
+
+
+@pytest.mark.parametrize("rows", [100, 1000, 10_000])
+@pytest.mark.parametrize("holds_entity", [False, True])
+def test_a_bound_is_ruled_out_by_the_wealth_from_the_random_rows_alone(rows, holds_entity):
+    scores = np.append(np.random.default_rng(rows).uniform(0.49, 0.51, rows - 1), 0.0 if holds_entity else 0.5)
+    sample = SampleMean(scores.mean(), scores.var(), (scores.min(), scores.max()), (0.0, 1.0), 0.0)
+    high = float(Betting(rows, 0.05).maximize(sample, Deadline()).bound)
+    stakes, shares = _portfolio(rows, 0.05).T
+    growths = 1 + stakes[:, None] * (high - scores[: rows - holds_entity]) / (1 - high)
+    assert shares.sum() == pytest.approx(0.05) and 1 <= shares @ growths.prod(axis=1) < 4
 
 
 def test_results_are_confidence_statements_without_witnesses():
