@@ -15,8 +15,6 @@ from exactshap._support.unsettled import Cause
 from exactshap.api.asking import ask_each, limited
 from exactshap.api.batch import GRACE_SECONDS, Batch
 from exactshap.api.values import shap_values
-from exactshap.circuit import Circuit
-from exactshap.circuit.extent import output_width
 from exactshap.data.rows import Table
 from exactshap.data.types import Rows
 from exactshap.distributions import Background, Product
@@ -28,8 +26,8 @@ from exactshap.robustness.importance import Importance, magnitudes
 from exactshap.robustness.top import Direction, Top, check_top, top
 from exactshap.scores.explanation import Explanation
 from exactshap.scores.indices import IndexLike
-from exactshap.scores.ranges import output_range, read_features
-from exactshap.scores.response import Scale, is_response, link_of, slope_range
+from exactshap.scores.ranges import greatest_scores
+from exactshap.scores.response import Scale, is_response, link_of
 
 _SEARCH_SHARE = 0.8  # of a time limit; the rest is for scoring the rows that no search reached
 _LATE = frozenset([Cause.TIME])
@@ -222,7 +220,8 @@ def importance(
             )
             late = table.part(np.array([row for row in order if row in unreached]))
             scored.extend(np.abs(values) for values in _while_time_allows(score, late, deadline))
-    high = _greatest_scores(circuit, scale)
+    link = link_of(circuit) if is_response(scale) else None
+    high = np.array([float_above(most) for most in greatest_scores(circuit, link)])
     rest = Importance(batch.about, circuit.features, 0 * high, len(unreached), 0 * high, high, None, _LATE)
     sample, result = np.vstack(scored), Importance.mean([*searched, rest])
     variance = sample.var(axis=0, ddof=1) * (1 / len(sample) - 1 / table.length)
@@ -239,12 +238,3 @@ def _while_time_allows(
         started = clock()
         yield score(table.part(np.arange(done, done + size))).values
         done, size = done + size, int(size * min(deadline.remaining / max(clock() - started, 1e-6), 100))
-
-
-def _greatest_scores(circuit: Circuit, scale: Scale) -> np.ndarray:
-    """Bounds on each feature's absolute score, for any row and any distribution."""
-    high = float_above(output_width(circuit)) * read_features(circuit)
-    if is_response(scale):
-        ends = output_range(circuit)
-        high *= 1.01 * max(abs(slope_range(link_of(circuit), end, ends)).max() for end in ends)
-    return high

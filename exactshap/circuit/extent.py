@@ -8,12 +8,19 @@ import numpy as np
 
 from exactshap._support.kernels import kernel
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, CircuitIR, Nodes
+from exactshap.circuit.views import view
 
 _HUGE = 2.0**500
 
 
 def output_width(circuit: CircuitIR) -> Fraction:
-    """A proved bound, by interval arithmetic: in floats rounded outwards, or exactly if those overflow."""
+    low, high = output_range(circuit)
+    return high - low
+
+
+@view
+def output_range(circuit: CircuitIR) -> tuple[Fraction, Fraction]:
+    """Proved bounds, by interval arithmetic: in floats rounded outwards, or exactly if those overflow."""
     floats = circuit.numbers.floats
     ends = np.stack([np.nextafter(floats, -np.inf), np.nextafter(floats, np.inf)], axis=1)
     known = np.zeros((len(circuit), 2))
@@ -22,7 +29,7 @@ def output_width(circuit: CircuitIR) -> Fraction:
         ends = np.array([[circuit.numbers[k]] * 2 for k in range(len(floats))], dtype=object)
         known = np.zeros((len(circuit), 2), dtype=object)
         _extent.py_func(circuit.nodes, ends, 0, 0, known)
-    return Fraction(known[-1, 1]) - Fraction(known[-1, 0])
+    return Fraction(known[-1, 0]), Fraction(known[-1, 1])
 
 
 @kernel

@@ -12,7 +12,6 @@ import numpy as np
 from exactshap._support.digits import Digits
 from exactshap._support.rationals import limbs
 from exactshap.circuit import Circuit, Link
-from exactshap.circuit.extent import output_width
 from exactshap.circuit.forest import Forest, forest
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM
 from exactshap.circuit.paths import extent, paths
@@ -22,7 +21,7 @@ from exactshap.errors import LimitError
 from exactshap.gates.index import SHAPLEY, Index, float_product_values, over_one_denominator, product_values
 from exactshap.scores.engines import exact, merges, sweeps, tables, walks
 from exactshap.scores.engines.baselines import WeightedRows, distinct_rows
-from exactshap.scores.ranges import output_range, read_features, score_ranges, shape
+from exactshap.scores.ranges import read_features, score_ranges, shape
 from exactshap.scores.response import slope_range, slopes
 
 Ratios = tuple[Digits, Fraction]
@@ -91,27 +90,14 @@ class RowScores:
         """Each distinct row's share of all the rows."""
         return np.bincount(self.which) / len(self.which)
 
-    def _slope_range(self, entity: np.ndarray) -> np.ndarray:
-        if self.link is None:
-            return np.ones(2)
-        return slope_range(self.link, self.output(entity), output_range(self.circuit))
-
-    def rough_bounds(self, entity: np.ndarray) -> list[tuple[Fraction, Fraction]]:
-        """Proved bounds on each score against any row, which cost almost nothing."""
-        most = self._width * (Fraction(1.01 * abs(self._slope_range(entity)).max()) if self.link else 1)
-        return [(-most * read, most * read) for read in read_features(self.circuit).tolist()]
-
-    @cached_property
-    def _width(self) -> Fraction:
-        return output_width(self.circuit)
-
     def possible(self, entity: np.ndarray, steps: float) -> tuple[np.ndarray, np.ndarray]:
-        """Sharper bounds, as features × 2, and the most by which rounding can move a mean of `floats`.
+        """Bounds against any row, as features × 2, and how far rounding can move a mean of `floats`.
 
         Every float is a sum of products whose absolute values add up to at most twice the circuit's
         magnitude. None takes more operations than the lowered circuit can have edges, plus one for each row.
         """
-        circuit, factors = self.circuit, self._slope_range(entity)
+        circuit = self.circuit
+        factors = slope_range(self.link, circuit, self.output(entity)) if self.link else np.ones(2)
         magnitude, operations = shape(circuit).magnitude, 128 * len(circuit) + len(self.which) + 1024
         error = operations * 2.0**-50 * magnitude * (1 + magnitude * abs(self.link.scale) if self.link else 1)
         errors = (error * abs(factors).max() + 1e-140) * read_features(circuit)

@@ -9,17 +9,21 @@ own feature, so its cells are tried in turn.
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from exactshap._support.kernels import compiled, inlined, kernel
-from exactshap.circuit import Circuit
+from exactshap._support.rationals import to_float
+from exactshap.circuit import Circuit, Link
 from exactshap.circuit.cells import CellSets
+from exactshap.circuit.extent import output_range, output_width
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Nodes
 from exactshap.circuit.views import view
 from exactshap.gates.index import Index
 from exactshap.gates.quadrature import gauss_rule
+from exactshap.scores.response import slope_range
 
 _MAX_STEPS = 1e9
 """Past this many steps, every score just gets the range of the output's changes."""
@@ -61,11 +65,13 @@ def _readers(circuit: Circuit) -> list[np.ndarray]:
     return [np.flatnonzero(scope & bit).astype(np.int32) for bit in bits]
 
 
-def output_range(circuit: Circuit) -> tuple[float, float]:
-    """Bounds on the output, up to rounding."""
-    known, holding = np.empty((len(circuit), 6)), np.zeros(len(circuit.tests.feature), dtype=bool)
-    _pass(_parts(circuit, holding), np.arange(len(circuit), dtype=np.int32), 0.0, -1, 0, 0, known)
-    return known[-1, 0], known[-1, 1]
+def greatest_scores(circuit: Circuit, link: Link | None = None) -> list[Fraction]:
+    """Proved bounds on each absolute score, for any entity and any distribution, at almost no cost."""
+    most = output_width(circuit)
+    if link is not None:
+        steepest = max(abs(slope_range(link, circuit, to_float(end))).max() for end in output_range(circuit))
+        most *= Fraction(1.01 * steepest)
+    return [most * read for read in read_features(circuit).tolist()]
 
 
 def score_ranges(circuit: Circuit, entity: np.ndarray, index: Index, steps: float) -> np.ndarray:
@@ -74,10 +80,9 @@ def score_ranges(circuit: Circuit, entity: np.ndarray, index: Index, steps: floa
     ranges, readers = np.zeros((len(circuit.features), 2)), _readers(circuit)
     cost = len(rule.t) * sum(len(readers[i % 64]) for i in read.tolist())
     if cost > _MAX_STEPS:
-        low, high = output_range(circuit)
-        ranges[read] = low - high, high - low
+        ranges[read] = np.array([-1, 1]) * to_float(output_width(circuit))
         return ranges
-    parts, known = _parts(circuit, circuit.tests.holding(entity)), np.empty((len(circuit), 6))
+    parts, known = _parts(circuit, entity), np.empty((len(circuit), 6))
     runs, nodes = max(int(steps / max(cost, 1)), 1), np.arange(len(circuit), dtype=np.int32)
     sizes = [circuit.domains[own[0]].size if len(own) == 1 else _ANY_CELL for own in circuit.members]
     totals = {i: np.zeros((1 if sizes[i] == _ANY_CELL else min(runs, sizes[i]), 2)) for i in read.tolist()}
@@ -93,17 +98,10 @@ def score_ranges(circuit: Circuit, entity: np.ndarray, index: Index, steps: floa
 _Parts = tuple[Nodes, CellSets, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def _parts(circuit: Circuit, holding: np.ndarray) -> _Parts:
-    absent = np.zeros(len(circuit), dtype=np.int64)
+def _parts(circuit: Circuit, entity: np.ndarray) -> _Parts:
+    absent, holding = np.zeros(len(circuit), dtype=np.int64), circuit.tests.holding(entity)
     _mark_absent(circuit.nodes, _tested(circuit), holding, absent)
-    return (
-        circuit.nodes,
-        circuit.tests,
-        _tested(circuit),
-        circuit.numbers.floats,
-        absent,
-        holding,
-    )
+    return circuit.nodes, circuit.tests, _tested(circuit), circuit.numbers.floats, absent, holding
 
 
 @compiled

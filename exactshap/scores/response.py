@@ -8,7 +8,9 @@ from typing import Literal
 import numpy as np
 
 from exactshap._support.about import About
+from exactshap._support.rationals import to_float
 from exactshap.circuit import Circuit, Link
+from exactshap.circuit.extent import output_range
 from exactshap.errors import ExactShapError, LimitError, brief
 
 Scale = Literal["model", "response"]
@@ -54,6 +56,8 @@ def slopes(link: Link, output: float, others: np.ndarray) -> np.ndarray:
     return link.scale * np.exp(steepest) * flattening
 
 
-def slope_range(link: Link, output: float, outputs: tuple[float, float]) -> np.ndarray:
-    """Two bounds on `slopes`, for others anywhere in the range of the outputs."""
-    return np.array([0, link.scale / 4]) if link.name == "logit" else slopes(link, output, np.array(outputs))
+def slope_range(link: Link, circuit: Circuit, output: float) -> np.ndarray:
+    """Two bounds on `slopes`, for others anywhere in the range of the circuit's outputs."""
+    if link.name == "logit":
+        return np.array([0, link.scale / 4])
+    return slopes(link, output, np.array([to_float(end) for end in output_range(circuit)]))

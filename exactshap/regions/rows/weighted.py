@@ -22,6 +22,7 @@ from exactshap.objective.family import ScoreFamily
 from exactshap.regions.rows.region import RowRegion
 from exactshap.robustness.problem import Problem
 from exactshap.scores.by_row import Ratios, RowScores
+from exactshap.scores.ranges import greatest_scores
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
 
@@ -98,4 +99,4 @@ class _WeightedFamily(ScoreFamily[WeightedMean]):
         return Background.of(self._region.rows, point[0], self._region.checksum)
 
     def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
-        return self._scores.rough_bounds(self._entity)
+        return [(-most, most) for most in greatest_scores(self._scores.circuit, self._scores.link)]
