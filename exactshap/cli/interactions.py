@@ -17,11 +17,7 @@ from exactshap.errors import ExactShapError
 @options.model_options
 @options.entity_options
 @options.distribution_options
-@click.option(
-    "--exact/--float",
-    default=None,
-    help="Compute in fractions or in floats. By default, exact for --product and one entity.",
-)
+@options.exact_option
 @options.index_option
 @options.json_option
 @options.csv_option
@@ -41,6 +37,4 @@ def interactions(
     if exact is None:
         exact = inputs.product is not None and rows.single
     result = es.shap_interactions(inputs.model, rows, inputs.distribution(), exact, index=index or "shapley")
-    emit(result, as_json, csv=csv)
-    if plot is not None:
-        plotting.draw(plot, es.plots.interactions, result)
+    emit(result, as_json, csv=csv, plot=plot)

@@ -138,5 +138,10 @@ jobs_option = option("--jobs -j", "N", "Worker processes that share --rows. -1 u
 save_option = output_file("--save", "Add each row's JSON to this file. A rerun resumes it.")
 batch_options = together(jobs_option, save_option)
 
+exact_option = click.option(
+    "--exact/--float",
+    default=None,
+    help="Compute in fractions or in floats. By default, exact for --product and one entity.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with exact numbers as text.")
 csv_option = output_file("--csv", "Write the table to this CSV file, and print only its title.")

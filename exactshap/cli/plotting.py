@@ -25,6 +25,7 @@ def draw_result(path: str, result: Report) -> None:
     if not isinstance(result, es.Explanation):
         plots: dict[type, Callable[..., Any]] = {
             es.Intervals: es.plots.intervals,
+            es.Interactions: es.plots.interactions,
             es.Ranking: es.plots.ranking,
             es.Importance: es.plots.importance,
             es.TopFeatures: es.plots.top_features,

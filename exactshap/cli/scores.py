@@ -89,11 +89,7 @@ def _states(text: str, model: es.Circuit) -> tuple[str, list[Any]]:
 @options.entity_options
 @options.distribution_options
 @options.index_option
-@click.option(
-    "--exact/--float",
-    default=None,
-    help="Compute in fractions or in floats. By default, exact for --product and one entity.",
-)
+@options.exact_option
 @options.json_option
 @plotting.option
 def values(index: str | None, exact: bool | None, as_json: bool, plot: str | None, **given: Any) -> None:
