@@ -51,8 +51,8 @@ from .regions.rows.population import Population as Population
 from .regions.rows.reweighting import Reweighting as Reweighting
 from .robustness.decisions import Verdict as Verdict
 from .robustness.importance import Importance as Importance
-from .robustness.intervals import Interval as Interval
-from .robustness.intervals import Intervals as Intervals
+from .robustness.ranges import Interval as Interval
+from .robustness.ranges import Intervals as Intervals
 from .robustness.ranking import Ranking as Ranking
 from .robustness.stability import Radius as Radius
 from .scores.definition import shapley_values as shapley_values

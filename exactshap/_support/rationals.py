@@ -62,6 +62,8 @@ def as_probability(value: Any, what: str) -> Fraction:
 
 def to_text(number: Fraction | int) -> str:
     """`p/q` or `p`, of any length: `str` refuses integers past 4,300 digits."""
+    if int(number.numerator).bit_length() + int(number.denominator).bit_length() < 2000:
+        return f"{number.numerator}/{number.denominator}".removesuffix("/1")
     top, bottom = (format(Decimal(int(part)), "f") for part in (number.numerator, number.denominator))
     return top if bottom == "1" else f"{top}/{bottom}"
 

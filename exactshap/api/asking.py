@@ -15,8 +15,8 @@ from exactshap.distributions import Product
 from exactshap.errors import ExactShapError, brief
 from exactshap.regions.drift import Drift
 from exactshap.regions.region import Pose, Region
-from exactshap.robustness.intervals import Intervals
 from exactshap.robustness.problem import Problem
+from exactshap.robustness.ranges import Intervals
 from exactshap.robustness.ranking import Ranking
 from exactshap.scores.indices import IndexLike, is_shapley, read_index
 from exactshap.scores.response import Scale, is_response
@@ -112,7 +112,13 @@ def ask_each(
     """
     with limited(time_limit) as deadline:
         answer = partial(_answer, question, _grouped(model), prepare(model, region, method, scale, index))
-        found = dict(as_finished(answer, table, order or range(table.length), n_jobs, deadline.remaining))
+        found = {}
+        for row, result in as_finished(
+            answer, table, order or range(table.length), n_jobs, deadline.remaining
+        ):
+            found[row] = result
+            if isinstance(result, Intervals):
+                result.detach()
         return [found.get(row) for row in range(table.length)], table, answer
 
 

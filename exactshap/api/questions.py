@@ -17,7 +17,7 @@ from exactshap.regions.region import Region
 from exactshap.robustness import decisions, intervals, stability
 from exactshap.robustness import ranking as rankings
 from exactshap.robustness.decisions import Verdict
-from exactshap.robustness.intervals import Intervals
+from exactshap.robustness.ranges import Intervals
 from exactshap.robustness.ranking import By, Ranking
 from exactshap.robustness.stability import Radius
 from exactshap.scores.indices import IndexLike

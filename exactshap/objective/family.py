@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
+from exactshap._support.deadline import Deadline
 from exactshap.objective import Objective, Point
 
 Kind = TypeVar("Kind", bound=Objective, covariant=True)
 
 
 class ScoreFamily(Protocol[Kind]):
-    """All that intervals, decisions and rankings need to know about scores. `Kind` is their objective."""
+    """All that intervals, decisions and rankings need to know about scores. `Kind` is their objective.
+
+    A family subclasses this, and so inherits the members that have defaults.
+    """
 
     names: tuple[str, ...]
     origin: Point
     """Some point of the region."""
+
+    @cached_property
+    def centre(self) -> Point:
+        """Where estimates are taken. By default it is the origin."""
+        return self.origin
 
     @property
     def exact_seconds(self) -> float:
@@ -33,3 +43,11 @@ class ScoreFamily(Protocol[Kind]):
 
     def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
         """Proved bounds on every score, for about the cost of one evaluation."""
+
+    def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterable[Point]:
+        """Points at which the chosen scores are likely to be far apart, found without a search."""
+        return ()
+
+    def expect_few_close_pairs(self) -> None:
+        """A hint that only a few pairs of scores will be compared closely. By default it changes nothing."""
+        return

@@ -12,7 +12,7 @@ from exactshap._support.about import About
 from exactshap._support.unsettled import Unsettled
 from exactshap.errors import ExactShapError, brief
 from exactshap.plots import canvas
-from exactshap.robustness.intervals import Intervals
+from exactshap.robustness.ranges import Intervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

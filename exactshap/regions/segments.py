@@ -35,6 +35,8 @@ from exactshap.scores.lime import Lime, Tilt, lime_game, tilt
 from exactshap.scores.resp import Resp, bits, resp_game, responsibilities
 from exactshap.solvers import box
 
+_FEW_FEATURES = 200  # with more, a witness stores only the marginals that moved
+
 
 class SegmentRegion(Region, Tabular):
     """Features are independent, and each marginal moves along its own segment."""
@@ -64,11 +66,12 @@ class _SegmentFamilies:
         self.index = fitted(region.index, circuit)
         self._circuit, self._segments = circuit, region.segments(circuit)
         self._start = {name: low for name, (low, _) in zip(circuit.features, self._segments, strict=True)}
+        self._checked = [(low if low.declared_binary else high,) for low, high in self._segments]
         self._symmetric = {j: own[0] for own in symmetric_sets(circuit) for j in own}
 
     def __call__(self, entity: Any, deadline: Deadline) -> GameFamily:
         circuit, segments, index = self._circuit, self._segments, self.index
-        cells = entity_cells(circuit, entity, segments)
+        cells = entity_cells(circuit, entity, self._checked)
         if not isinstance(index, Lime | Resp):
             game = segment_game(circuit, cells, segments, index)
             return symmetric.family(game, circuit.features, self._witness, self._interchangeable(cells))
@@ -114,6 +117,8 @@ class _SegmentFamilies:
             names[j]: segments[j][0].towards(segments[j][1], point[j])
             for j in compress(range(len(point)), point)
         }
+        if len(names) <= _FEW_FEATURES:
+            return Product.of(self._start | moved)
         return Product.of(ChainMap(moved, self._start) if moved else self._start)
 
 

@@ -1,208 +1,42 @@
-"""The least and greatest value of each score over a region."""
+"""The search for the least and greatest value of each score over a region."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any
 
-from exactshap._support.about import WHOLE_ROWS, About
 from exactshap._support.deadline import Deadline, clock
-from exactshap._support.rationals import to_text
-from exactshap._support.report import entry, shown
-from exactshap._support.unsettled import Cause, Unsettled
+from exactshap._support.unsettled import Cause
 from exactshap._support.workers import Kept
 from exactshap.data.names import position
 from exactshap.objective import Objective, Point
 from exactshap.objective.family import ScoreFamily
 from exactshap.robustness.problem import Problem
-from exactshap.robustness.results import RegionResult
+from exactshap.robustness.ranges import Interval, Intervals, Postponed
 from exactshap.robustness.schedule import affords, share_time
 from exactshap.robustness.targets import with_targets
 from exactshap.solvers.betting import sharing_risk
-from exactshap.solvers.protocol import Maximum
+from exactshap.solvers.protocol import Maximum, Resume
+
+_FEW = 10  # scores that are quicker to evaluate one by one than all together
+_MOMENT = 1e-3  # seconds for an evaluation, below which a problem is small enough to keep for later
 
 
-@dataclass(frozen=True, repr=False)
-class Interval(RegionResult):
-    """The range of one score over a region.
-
-    Two intervals are equal if they are about the same score and have the same bounds and attained scores.
-
-    For a `Population`, `low`, `high` and `sign` are confidence statements, and `argmin`, `argmax`,
-    `attained`, `tight` and `proved` are None. There and on the response's scale, the numbers are floats.
-
-    Attributes:
-        low: A lower bound on the score throughout the region.
-        high: An upper bound.
-        argmin: The distribution with the least score that was found.
-        argmax: The distribution with the greatest score that was found.
-        proved: False if a bound comes from the ILP solver, which works in floating point.
-        unsettled: Why the interval is not tight, and what would settle it. It is None if it is tight.
-        about: The output, the game and the region that it is about.
-
-    Example:
-        >>> import exactshap as es
-        >>> interval = es.shap_intervals(es.from_formula("x"), [1], es.Box({"x": (0.2, 0.4)}))["x"]
-        >>> interval, interval.sign, interval.argmax
-        ([3/5, 4/5], '+', Product({'x': '1/5'}))
-    """
-
-    about: About
-    feature: str
-    low: Fraction
-    high: Fraction
-    argmin: Any = field(compare=False)
-    argmax: Any = field(compare=False)
-    _known: tuple[Fraction, Fraction] | None
-    """The attained scores, unless time did not allow them."""
-    proved: bool | None = True
-    _causes: tuple[Cause, ...] = ()
-    _later: Any = field(default=None, compare=False)
-    """If it did not, a function that computes the one score that both witnesses have."""
-    _estimate: Any = field(default=None, compare=False)
-    """The estimate, or a function that computes it if time did not allow that."""
-
-    @property
-    def estimate(self) -> Fraction:
-        """The score at the region's centre: the sample itself, a mixture's pooled rows, or a box's middle.
-
-        If the time limit ran out before it was computed, accessing this attribute computes it.
-        """
-        return self._estimate() if callable(self._estimate) else self._estimate
-
-    @property
-    def attained(self) -> tuple[Fraction, Fraction] | None:
-        """The exact scores at `argmin` and `argmax`. If the time limit ran out before they were computed,
-        accessing this attribute computes them.
-        """
-        return None if self.confidence else self._known or (self._later(),) * 2
-
-    @cached_property
-    def tight(self) -> bool | None:
-        """Whether the proved bounds are attained, which makes them the exact extremes."""
-        return self.proved and self._known == (self.low, self.high)
-
-    @property
-    def unsettled(self) -> Unsettled | None:
-        return Unsettled.of("The exact range is unknown", self._causes)
-
-    @property
-    def gap(self) -> Fraction:
-        """How much wider the bounds are than the attained scores."""
-        least, most = self._known or (0, 0)
-        return self.high - self.low - (most - least)
-
-    @property
-    def sign(self) -> str:
-        """What is certain of the sign: "+", "-", "0", "≥0", "≤0", "±" if both occur, or else "?"."""
-        if self._known and self._known[0] < 0 < self._known[1]:
-            return "±"
-        if not self.proved and self.about.exact:
-            return "?"
-        if self.low >= 0:
-            return "+" if self.low else "≥0" if self.high else "0"
-        return "?" if self.high > 0 else "-" if self.high else "≤0"
-
-    def heading(self) -> str:
-        return f"The range of the score of {shown(self.feature)} ({self.about})"
-
-    def table(self) -> dict[str, Any]:
-        return _table([self])
-
-    def fields(self) -> dict[str, Any]:
-        return super().fields() | self._own_fields()
-
-    def _own_fields(self) -> dict[str, Any]:
-        unreached: tuple[str, ...] = () if self._known else ("attained", "argmin", "argmax")
-        unreached += ("estimate",) * callable(self._estimate)
-        names = ("low", "high", "estimate", "attained", "tight", "proved", "argmin", "argmax")
-        return {name: None if name in unreached else getattr(self, name) for name in names}
-
-    def __repr__(self) -> str:
-        if not self.about.exact:
-            level = f" with {100 * self.confidence:.12g}% confidence" if self.confidence else ""
-            return f"[{shown(self.low)}, {shown(self.high)}]{level}"
-        attained = f", attained {_pair(*self._known)}" if self._known else ", not tight"
-        notes = attained + ("" if self.proved else ", not proved")
-        return _pair(self.low, self.high) + ("" if self.tight else notes)
-
-
-def _pair(*numbers: Fraction) -> str:
-    texts = (text if len(text := to_text(number)) < 24 else f"≈{shown(number)}" for number in numbers)
-    return f"[{', '.join(texts)}]"
-
-
-class Intervals(RegionResult, Mapping[str, Interval]):
-    """A mapping from each feature's name to its `Interval`.
-
-    Attributes:
-        unsettled: How many intervals are not tight, why, and what would settle them. Otherwise None.
-        about: The output, the game and the region that they are about.
-
-    Example:
-        >>> import exactshap as es
-        >>> region = es.Box({"x": (0.2, 0.4), "y": 0.5})
-        >>> dict(es.shap_intervals(es.from_formula("x & y"), [1, 1], region))
-        {'x': [9/20, 3/5], 'y': [3/10, 7/20]}
-    """
-
-    def __init__(self, intervals: Sequence[Interval], about: About, base: Any = None) -> None:
-        self._intervals = {interval.feature: interval for interval in intervals}
-        self.about, self.base = about, base
-
-    @property
-    def tight(self) -> bool | None:
-        """Whether every interval is tight. It is None for a `Population`."""
-        return None if self.confidence else all(interval.tight for interval in self._intervals.values())
-
-    @cached_property
-    def unsettled(self) -> Unsettled | None:
-        loose = [interval for interval in self.values() if interval._causes]
-        unknown = f"The exact range of {len(loose):,} of {len(self):,} scores is unknown"
-        return Unsettled.of(unknown, (cause for interval in loose for cause in interval._causes))
-
-    def __getitem__(self, name: str) -> Interval:
-        return entry(self._intervals, name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._intervals)
-
-    def __len__(self) -> int:
-        return len(self._intervals)
-
-    def heading(self) -> str:
-        tight = sum(bool(interval.tight) for interval in self.values())
-        summary = f": {tight} of {len(self)} tight" if self.about.exact else ""
-        subject = "Intervals" if self.about.index else "SHAP intervals"
-        return f"{subject} of the model's {self.output}{summary} ({self.about.setting})"
-
-    def table(self) -> dict[str, Any]:
-        return _table(list(self.values()))
-
-    def fields(self) -> dict[str, Any]:
-        return super().fields() | {"intervals": {name: each._own_fields() for name, each in self.items()}}
-
-
-def _table(intervals: Sequence[Interval]) -> dict[str, Any]:
-    columns = {
-        name: [getattr(interval, name) for interval in intervals]
-        for name in ("feature", "low", "high", "sign", "tight")
-    }
-    if intervals and intervals[0].about.game == WHOLE_ROWS:
-        estimates = [None if callable(each._estimate) else each.estimate for each in intervals]
-        columns = {"feature": columns["feature"], "estimate": estimates} | columns
-    if intervals and not intervals[0].about.exact:
-        del columns["tight"]
-        return columns
-    if not all(columns["tight"]):
-        columns["least attained"] = [interval._known and interval._known[0] for interval in intervals]
-        columns["most attained"] = [interval._known and interval._known[1] for interval in intervals]
-        columns["proved"] = [interval.proved for interval in intervals]
-    return columns
+def intervals(
+    problem: Problem[Any], deadline: Deadline, features: Sequence[str] | str | None = None
+) -> Intervals:
+    chosen: Sequence[int] = range(len(problem.family.names))
+    if features is not None:
+        wanted = features if isinstance(features, Iterable) and not isinstance(features, str) else [features]
+        problem, wanted = with_targets(problem, wanted)
+        chosen = list(dict.fromkeys(position(name, problem.family.names) for name in wanted))
+    search = _IntervalSearch(problem, chosen, deadline)
+    search.run()
+    return search.result()
 
 
 class _PointScores(dict[int, Fraction]):
@@ -215,106 +49,135 @@ class _PointScores(dict[int, Fraction]):
         self.update(enumerate(self.family.scores(self.point)))
 
     def __missing__(self, i: int) -> Fraction:
-        if len(self) < 10:
+        if len(self) < _FEW:
             self[i] = self.family.objective({i: 1}).value(self.point)
         else:
             self.fill()
         return self[i]
 
 
-def intervals(
-    problem: Problem[Any], deadline: Deadline, features: Sequence[str] | str | None = None
-) -> Intervals:
-    chosen: Sequence[int] = range(len(problem.family.names))
-    if features is not None:
-        wanted = features if isinstance(features, Iterable) and not isinstance(features, str) else [features]
-        problem, wanted = with_targets(problem, wanted)
-        chosen = list(dict.fromkeys(position(name, problem.family.names) for name in wanted))
-    family, about = problem.family, problem.about
-    solver = sharing_risk(problem.solver, 2 * len(chosen))
-    number = {i: k for k, i in enumerate(chosen, 1)}
-    maxima: dict[tuple[int, int], list[Maximum]] = {(i, sign): [] for i in chosen for sign in (-1, 1)}
-    witnesses: dict[int, dict[Fraction, Any]] = {i: {} for i in chosen}
+@dataclass
+class _End:
+    """What the searches have shown of the maximum of one score, or of its negative."""
 
-    @lru_cache(maxsize=1)
-    def objective(i: int) -> Objective:
-        return family.objective({i: 1})
+    bound: Fraction | None = None
+    proved: bool = True
+    cause: Cause = Cause.TIME
+    resume: Resume[Maximum] | None = None
 
-    def attempt(job: tuple[int, int], share: Deadline) -> bool:
-        i, sign = job
-        deadline.progress.task = f"interval {number[i]} of {len(chosen)}"
-        found = solver.maximize(objective(i) if sign > 0 else -objective(i), share)
-        if found.point is not None and found.value is not None:
-            witnesses[i][sign * found.value] = family.witness(found.point)  # within the limit
-        maxima[job].append(replace(found, point=None))
-        return (found.value is not None and found.value == found.bound) or found.cause is not Cause.TIME
+    def tighten(self, bound: Fraction | None, proved: bool = True) -> None:
+        if bound is not None and (self.bound is None or (bound, not proved) < (self.bound, not self.proved)):
+            self.bound, self.proved = bound, proved
 
-    def try_points() -> None:
-        """A family's `trial_points`, if it has any, give every score an attained range without a search."""
-        ready = hasattr(family, "trial_points") and at_origin and not deadline.expired()
-        for point in family.trial_points(chosen, deadline) if ready else ():  # type: ignore[attr-defined]
+
+class _IntervalSearch:
+    """Closes in on both ends of each chosen score. An end is named by the score's position and a sign."""
+
+    def __init__(self, problem: Problem[Any], chosen: Sequence[int], deadline: Deadline) -> None:
+        self._problem, self._family, self._about = problem, problem.family, problem.about
+        self._solver, self._deadline = sharing_risk(problem.solver, 2 * len(chosen)), deadline
+        self._number = {i: k for k, i in enumerate(chosen, 1)}
+        self._ends = {(i, sign): _End() for i in chosen for sign in (-1, 1)}
+        self._searched: set[tuple[int, int]] = set()
+        self._witnesses: dict[int, dict[Fraction, Any]] = {i: {} for i in chosen}
+        self._latest: dict[int, Objective] = {}  # both ends of a score share its objective
+
+        family = problem.family
+        self._origin = family.witness(family.origin)
+        self._at_origin = at_origin = _PointScores(family, family.origin)
+        self._at_centre = at_origin if family.centre is family.origin else _PointScores(family, family.centre)
+        self._is_limited = deadline.remaining < math.inf
+        is_light = family.exact_seconds < _MOMENT and len(chosen) < min(_FEW, len(family.names))
+        self._postpones = is_light and not self._is_limited and self._at_centre is not at_origin
+
+    def run(self) -> None:
+        """Rough bounds and a few points' scores stand in for any search that runs out of time.
+
+        Under a limit they come first, since they cannot be cut short.
+        """
+        deadline, started = self._deadline, clock()
+        if self._is_limited:
+            _ = self._rough_bounds
+            self._evaluate(self._at_origin)
+        least = 2 * (clock() - started)
+        if not self._postpones:
+            self._evaluate(self._at_centre)
+        if self._is_limited:
+            self._try_points()
+        if not self._problem.is_hopeless(deadline):
+            share_time(self._ends, len(self._ends), self._attempt, deadline, least)
+        if not self._is_limited and any(end.cause is Cause.SIZE for end in self._ends.values()):
+            self._try_points()
+
+    def result(self) -> Intervals:
+        # A result must pickle, though a family may hold closures.
+        number, at_centre = self._about.number, self._at_centre
+        at_origin, estimate = Kept(self._at_origin.__getitem__), Kept(lambda i: number(at_centre[i]))
+        found = []
+        for i in self._number:
+            later = Postponed(partial(estimate, i)) if self._postpones else partial(estimate, i)
+            found.append(self._interval(i, partial(at_origin, i), estimate(i) if i in at_centre else later))
+        return Intervals(found, self._about, self._origin)
+
+    @cached_property
+    def _rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
+        return self._family.rough_bounds()
+
+    def _evaluate(self, scores: _PointScores) -> None:
+        if not scores and affords(self._deadline, self._family.exact_seconds):
+            scores.fill()
+
+    def _try_points(self) -> None:
+        family, deadline = self._family, self._deadline
+        if not self._at_origin or deadline.expired():
+            return
+        for point in family.trial_points(list(self._number), deadline):
             if family.exact_seconds <= deadline.remaining:
                 scores, witness = family.scores(point), family.witness(point)
-                for i in chosen:
-                    witnesses[i].setdefault(scores[i], witness)
+                for i, witnesses in self._witnesses.items():
+                    witnesses.setdefault(scores[i], witness)
 
-    # Rough bounds and the origin's scores stand in for any search that runs out of time. Under a limit they
-    # come first, since they cannot be cut short.
-    rough_bounds, at_origin = cache(family.rough_bounds), _PointScores(family, family.origin)
-    later = Kept(at_origin.__getitem__)  # a result must pickle, though a family may hold closures
-    origin, started = family.witness(family.origin), clock()
-    if deadline.remaining < math.inf:
-        rough_bounds()
-        if affords(deadline, family.exact_seconds):
-            at_origin.fill()
-    least = 2 * (clock() - started)
-    at_centre = at_origin if problem.centre is family.origin else _PointScores(family, problem.centre)
-    estimate_later = Kept(lambda i: about.number(at_centre[i]))
-    if not at_centre and affords(deadline, family.exact_seconds):
-        at_centre.fill()
-    if deadline.remaining < math.inf:
-        try_points()
-    if not problem.is_hopeless(deadline):
-        share_time(maxima, len(maxima), attempt, deadline, least)
-    if deadline.remaining == math.inf and any(own and own[-1].cause is Cause.SIZE for own in maxima.values()):
-        try_points()
+    def _attempt(self, job: tuple[int, int], share: Deadline) -> bool:
+        """Search for one end, or go on with its search. False if more time would help."""
+        (i, sign), end = job, self._ends[job]
+        self._deadline.progress.task = f"interval {self._number[i]} of {len(self._number)}"
+        found = end.resume(share) if end.resume else self._solver.maximize(self._objective(i, sign), share)
+        self._searched.add(job)
+        end.tighten(found.bound, found.proved)
+        end.cause, end.resume = found.cause, found.resume
+        if found.point is not None and found.value is not None:
+            self._witnesses[i][sign * found.value] = self._family.witness(found.point)  # within the limit
+        return (found.value is not None and found.value == found.bound) or found.cause is not Cause.TIME
 
-    def bound(i: int, sign: int) -> tuple[Fraction, bool]:
-        """The best bound on one side, and whether it is proved."""
-        known = [(found.bound, not found.proved) for found in maxima[i, sign] if found.bound is not None]
-        attained = [sign * value for value in witnesses[i]]
-        if not known or min(known)[0] not in attained:
-            known.append((sign * rough_bounds()[i][sign > 0], False))
-        best, doubtful = min(known)
-        return sign * max([best, *attained]), not doubtful
+    def _objective(self, i: int, sign: int) -> Objective:
+        if i not in self._latest:
+            self._latest = {i: self._family.objective({i: 1})}
+        return self._latest[i] if sign > 0 else -self._latest[i]
 
-    def interval(i: int) -> Interval:
-        name, reached = family.names[i], witnesses[i]
-        if i in at_origin:
-            reached.setdefault(at_origin[i], origin)
-        (low, low_proved), (high, high_proved) = bound(i, -1), bound(i, 1)
-        proved = low_proved and high_proved
-        estimate = about.number(at_centre[i]) if i in at_centre else partial(estimate_later, i)
+    def _bound(self, i: int, sign: int) -> Fraction:
+        """The best bound on one side. A floating-point solver's may fall short of an attained score."""
+        end, attained = self._ends[i, sign], [sign * value for value in self._witnesses[i]]
+        if end.bound not in attained:
+            end.tighten(sign * self._rough_bounds[i][sign > 0])
+        assert end.bound is not None
+        return sign * max([end.bound, *attained])
+
+    def _interval(self, i: int, at_origin: Any, estimate: Any) -> Interval:
+        about, reached, origin = self._about, self._witnesses[i], self._origin
+        if i in self._at_origin:
+            reached.setdefault(self._at_origin[i], origin)
+        low, high, ends = self._bound(i, -1), self._bound(i, 1), (self._ends[i, -1], self._ends[i, 1])
+        make = partial(Interval, about, self._family.names[i], about.number(low), about.number(high))
         if about.confidence:
-            causes = tuple(Cause.TIME for sign in (-1, 1) if not maxima[i, sign] and low < high)
-            ends = about.number(low), about.number(high)
-            return Interval(about, name, *ends, None, None, None, None, causes, None, estimate)
+            causes = tuple(Cause.TIME for sign in (-1, 1) if (i, sign) not in self._searched and low < high)
+            return make(None, None, None, None, causes, None, estimate)
+        proved = ends[0].proved and ends[1].proved
         if not reached and proved and low == high:
             reached[low] = origin
-        causes = tuple(
-            maxima[i, sign][-1].cause if maxima[i, sign] else Cause.TIME
-            for sign, end, is_proved in ((-1, low, low_proved), (1, high, high_proved))
-            if not (is_proved and end in reached)
-        )
-        ends, proved = (about.number(low), about.number(high)), proved and about.exact
+        bounds = zip(ends, (low, high), strict=True)
+        causes = tuple(end.cause for end, bound in bounds if not (end.proved and bound in reached))
         if not reached:
-            return Interval(
-                about, name, *ends, origin, origin, None, proved, causes, partial(later, i), estimate
-            )
+            return make(origin, origin, None, proved and about.exact, causes, at_origin, estimate)
         least, most = min(reached), max(reached)
         known = about.number(least), about.number(most)
-        return Interval(
-            about, name, *ends, reached[least], reached[most], known, proved, causes, None, estimate
-        )
-
-    return Intervals([interval(i) for i in chosen], about, origin)
+        return make(reached[least], reached[most], known, proved and about.exact, causes, None, estimate)

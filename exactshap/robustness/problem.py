@@ -28,8 +28,8 @@ class Problem(Generic[Kind]):
 
     @property
     def centre(self) -> Point:
-        """Where estimates are taken: at the family's `centre`, or at its origin if it has none."""
-        return getattr(self.family, "centre", self.family.origin)
+        """Where estimates are taken: at the family's `centre`."""
+        return self.family.centre
 
     def is_hopeless(self, deadline: Deadline) -> bool:
         """Whether there is no time to begin. Over whole rows, any search begins with a whole evaluation."""

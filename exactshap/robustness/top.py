@@ -69,7 +69,7 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
     """A tie does not count against a feature: it leads unless another's score is strictly ahead."""
     order, names = _ORDERS[by](problem.family, problem.solver), problem.family.names
     if order.sampled:
-        problem.family.expect_few_close_pairs()  # type: ignore[attr-defined]
+        problem.family.expect_few_close_pairs()
     line = np.argsort(-order.visit(problem.centre), kind="stable")
     leaders, others = line[:k], line[k:]
     across = np.ix_(leaders, others)

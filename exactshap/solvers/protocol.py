@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Protocol, TypeVar
 
@@ -13,6 +14,10 @@ from exactshap._support.unsettled import Cause
 from exactshap.objective import Objective, Point
 
 Kind = TypeVar("Kind", bound=Objective, contravariant=True)
+Outcome = TypeVar("Outcome")
+
+Resume = Callable[[Deadline], Outcome]
+"""Goes on with a search from where its deadline stopped it. Call it once: its outcome brings the next."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Maximum:
     """False if the bound comes from a floating-point solver, whose rounding errors are not bounded."""
     cause: Cause = Cause.TIME
     """Why the bound is above the value or is not proved, if so."""
+    resume: Resume[Maximum] | None = field(default=None, compare=False, repr=False)
+    """None if the search is over, or would have to start again."""
 
 
 @dataclass(frozen=True)

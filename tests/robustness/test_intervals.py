@@ -182,3 +182,11 @@ def test_enumeration_refuses_too_many_variables():
     model, entity = boosted(50, 60, 6)
     with pytest.raises(es.LimitError, match="at most 36"):
         es.shap_intervals(model, entity, es.Box(dict.fromkeys(model.features, (0, 1))), method="enumerate")
+
+
+def test_a_postponed_estimate_is_printed_and_pickled_as_a_number():
+    model, box = es.from_formula("x & y | z"), es.Box(dict.fromkeys("xyz", (0.2, 0.4)))
+    middle = es.shap_values(model, [1, 1, 0], es.Product(dict.fromkeys("xyz", 0.3)), exact=True)["x"]
+    one, other = (es.shap_intervals(model, [1, 1, 0], box, features=["x"]) for _ in range(2))
+    assert one.to_dict()["intervals"]["x"]["estimate"] == str(middle)
+    assert pickle.loads(pickle.dumps(other))["x"]._estimate == middle

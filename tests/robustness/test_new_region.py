@@ -5,6 +5,7 @@ from fractions import Fraction as F
 
 import exactshap as es
 from exactshap._support.about import About
+from exactshap.objective.family import ScoreFamily
 from exactshap.robustness.problem import Problem
 from exactshap.solvers.protocol import Finding, Maximum
 
@@ -31,7 +32,7 @@ class Ends:
         return Finding(True, best.point) if goal.met_by(best.value) else Finding(False)
 
 
-class Lines:
+class Lines(ScoreFamily):
     origin, exact_seconds = (0,), 0.0
 
     def __init__(self, names, ends):

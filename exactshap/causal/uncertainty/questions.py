@@ -13,7 +13,7 @@ from exactshap.causal.reading import Explained
 from exactshap.causal.uncertainty.region import Ranges, Uncertainty
 from exactshap.data.types import Array, Entity, Frame, ManyRows, Rows
 from exactshap.robustness.decisions import Verdict
-from exactshap.robustness.intervals import Intervals
+from exactshap.robustness.ranges import Intervals
 from exactshap.robustness.ranking import Ranking
 
 One = Entity | Array | Frame
