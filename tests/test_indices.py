@@ -377,6 +377,17 @@ def test_lime_on_categories_and_missing_values():
         assert (
             es.shap_values(model, entity, marginals, index="lime:1/3", exact=True).values.tolist() == expected
         )
+        assert es.shap_values(model, entity, marginals, index="lime:1/3").values == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("decay", ["1/3", "0.000001"])
+def test_lime_in_floats_is_its_exact_value_in_many_rows(decay):
+    model, tiny = es.load(tree_on_states(), features=list("abc")), F(1, 10**30)
+    rows = list(product([0, 1, 2, 2.5], [0, 1], [0, 1, 2, -1, 7]))
+    for a, b in product([STATES[0], {0: tiny, 1: 1 - 3 * tiny, 2: 2 * tiny}, {2: 1}], [F(3, 4), 1]):
+        given = model, rows, {"a": a, "b": b, "c": STATES[2]}
+        exact, floats = (es.shap_values(*given, index=Lime(decay), exact=own).values for own in (True, False))
+        np.testing.assert_allclose(floats, exact.astype(float), atol=1e-13)
 
 
 def test_lime_agrees_with_its_package():

@@ -60,11 +60,18 @@ class Residues:
         return (_remainders(tops, primes) * inverse[which] % primes).astype(np.float64)
 
     def rule(self, index: Index, degree: int) -> Quadrature:
-        """The nodes 0, 1, …, `degree` for each prime, whose residues are one column of the table."""
+        """The nodes 0, 1, …, `degree` for each prime, whose residues are one column of the table.
+
+        If the index has only one value of t, the nodes are 0 and that value.
+        """
         if (index, degree) not in self._rules:
-            t = np.tile(np.arange(degree + 1.0), len(self.primes))
-            weight = np.concatenate([modulo(exact_weights, index, degree, prime) for prime in self.primes])
-            column = np.repeat(np.arange(len(self.primes), dtype=np.int32), degree + 1)
+            if degree > 1 and (q := index.point) is not None:
+                t = np.ravel([(0.0, q.numerator * pow(q.denominator, -1, p) % p) for p in self.primes])
+                weight = np.resize([0.0, 1.0], len(t))
+            else:
+                t = np.tile(np.arange(degree + 1.0), len(self.primes))
+                weight = np.concatenate([modulo(exact_weights, index, degree, p) for p in self.primes])
+            column = np.repeat(np.arange(len(self.primes), dtype=np.int32), len(t) // len(self.primes))
             modulus = np.array(self.primes, dtype=np.float64)[column]
             self._rules[index, degree] = Quadrature(t, 1 - t, weight, column, modulus, 1 / modulus, 0 * t)
         return self._rules[index, degree]

@@ -35,6 +35,11 @@ class Index(ABC):
         It gives the mean of any polynomial in t of degree below 2 × `count`.
         """
 
+    @property
+    def point(self) -> Fraction | None:
+        """The value of t, if it has only one, which is when its variance is 0."""
+        return mean if (mean := self.weight(1, 0)) ** 2 == self.weight(2, 0) else None
+
 
 @dataclass(frozen=True)
 class Shapley(Index):

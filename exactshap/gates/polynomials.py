@@ -38,7 +38,7 @@ def integrate_exactly(
 
     `degree` bounds the degree in t of what is integrated. The deadline is for a call without groups.
     """
-    offset = _offsets(gates, first != last) if degree >= HIGH_DEGREE else None
+    offset = _offsets(gates, first != last) if degree >= HIGH_DEGREE and index.point is None else None
     if offset is None or offset[-1] > _MAX_COEFFICIENTS:
         given = gates, system.table, first, last, system.rule(index, degree)
         return integrate(*given, deadline=deadline) if groups is None else integrate_slopes(*given, groups)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactshap.circuit import Circuit
+from exactshap.circuit.paths import extent
 from exactshap.errors import LimitError
-from exactshap.gates.game import Game, Pool
 from exactshap.gates.index import Index
-from exactshap.gates.passes import integrate_slopes
-from exactshap.gates.quadrature import Quadrature, gauss_rule_after_zero
+from exactshap.gates.quadrature import gauss_rule_after_zero
 from exactshap.priors.prior import Dirichlet
+from exactshap.scores.cases import case_scores
 from exactshap.scores.games import circuit_game, literal_probabilities
 
 MAX_SCORES = 100_000_000
@@ -97,26 +97,14 @@ class SampledScores:
 
         if self.count * len(self._laws) > MAX_SCORES:
             raise LimitError(f"samples times features may be at most {MAX_SCORES:,}: ask for fewer samples")
-        gates, constants, literals = self._circuit.lowered
+        literals = self._circuit.lowered.literals
         offset = np.cumsum([0, *(len(law.masses) + 1 for law in self._laws)])
         places = literals.bounds + np.repeat(offset[literals.feature], np.diff(literals.start))
         signs = np.resize([-1.0, 1.0], len(places))
         between = csr_array((signs, places, literals.start), shape=(len(literals.feature), offset[-1]))
 
-        # The table's rows are the gates' inputs with no feature known, then 0 and 1.
-        first = np.arange(gates.inputs, dtype=np.int32)
-        last = np.append(first[: len(constants)], gates.inputs + literals.holding(self._cells)).astype(
-            np.int32
-        )
-        player = np.append(np.full(len(constants), -1), literals.feature).astype(np.int32)
-        degree = Game.of(gates, Pool(), len(self._laws), player, last, first).degree
-        rule = gauss_rule_after_zero(self._index, max(degree - 1, 0))
-        rule = Quadrature(*(np.tile(field, _AT_ONCE) for field in rule))._replace(
-            column=np.repeat(np.arange(_AT_ONCE, dtype=np.int32), len(rule.t))
-        )
-        table = np.repeat(
-            np.concatenate([constants.floats, np.zeros(len(literals.feature) + 1), [1]])[:, None], _AT_ONCE, 1
-        )
+        held = literals.holding(self._cells)[:, None]
+        rule = gauss_rule_after_zero(self._index, max(extent(self._circuit).degree - 1, 0))
         shapes = [
             (law.masses / sum(law.masses.tolist()) * float(law.weight)).astype(float) for law in self._laws
         ]
@@ -127,9 +115,5 @@ class SampledScores:
                 below[start + 1 + np.flatnonzero(shape)] = rng.dirichlet(shape[shape > 0], _AT_ONCE).T
                 own = below[start : start + len(shape) + 1]
                 own.cumsum(axis=0, out=own)
-            table[len(constants) : -2] = between @ below
-            blocks.append(integrate_slopes(gates, table, first, last, rule, (player, len(self._laws))))
-        scores = np.hstack(blocks)[:, : self.count]
-        if not np.isfinite(scores).all():
-            raise LimitError("this model's numbers are too large for floats, which sampling needs")
-        return scores
+            blocks.append(case_scores(self._circuit, between @ below, held, rule))
+        return np.hstack(blocks)[:, : self.count]

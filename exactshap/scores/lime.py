@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,14 @@ from exactshap.distributions.marginal import Marginal, Segment
 from exactshap.errors import ExactShapError
 from exactshap.gates.game import Game
 from exactshap.gates.index import Banzhaf, parameter
-from exactshap.scores.games import circuit_game, literal_probabilities
+from exactshap.gates.quadrature import Quadrature
+from exactshap.scores.cases import case_scores
+from exactshap.scores.games import cell_masses, circuit_game, literal_probabilities
+
+_AT_ONCE = 32
+_AT_ZERO = Quadrature(*np.array([[0.0], [1], [1], [0], [0], [0], [0]]))  # one node, t = 0, of weight 1
+
+_Feature = tuple[Marginal, np.ndarray, Domain, str]  # a marginal, the rows' values, a domain and a name
 
 
 @dataclass(frozen=True, init=False)
@@ -78,8 +86,10 @@ class Tilt(NamedTuple):
         """The place between the tilted ends of the marginal that is this far along the segment."""
         return share * self.stretch / (1 - share + share * self.stretch)
 
-    def share(self, coordinate: Fraction | int) -> Fraction:
+    def share(self, coordinate: Fraction | int) -> Fraction | int:
         """The inverse of `coordinate`."""
+        if coordinate in (0, 1):
+            return coordinate
         return coordinate / (coordinate + (1 - coordinate) * self.stretch)
 
 
@@ -88,9 +98,7 @@ def tilt(segment: Segment, value: np.ndarray, cell: int, domain: Domain, name: s
     ends, means, differing = [], [], np.zeros(domain.size, dtype=object)
     for marginal in segment:
         masses = marginal.masses(domain, name).astype(object)
-        drawn = marginal.counts != 0
-        same = sum(marginal.counts[drawn][agreeing(marginal.values[drawn], value, domain, name)].tolist())
-        same = min(same, masses[cell])  # a pipeline may rescale one value into two cells, by its type
+        (same,) = _agreeing_counts(marginal, value, domain, name).tolist()
         masses[cell] -= same
         differing += masses
         ends.append(masses * decay.numerator)
@@ -98,23 +106,50 @@ def tilt(segment: Segment, value: np.ndarray, cell: int, domain: Domain, name: s
         means.append(Fraction(ends[-1].sum(), marginal.total))
     if segment[0] is not segment[1]:
         _check_binary(segment, value, domain, name)
-    if not differing.any():  # a bit has only one way to differ, and any other constant gets the score 0
-        is_bit = (bit := as_label(value[0])) in (0, 1) and not domain.beyond_binary()
-        differing[domain.encode(np.array([1 - int(bit)]), name)[0] if is_bit else cell] = 1
+    if not differing.any():
+        differing[_other_cell(value, cell, domain, name)] = 1
     return Tilt((ends[0], ends[1]), differing, means[1] / means[0])
 
 
-def agreeing(values: np.ndarray, value: np.ndarray, domain: Domain, name: str) -> np.ndarray:
-    """Which of the values are the one in `value`, however they are spelled. A cell may hold others too."""
-    cell = domain.encode(value, name)[0]
-    same = domain.encode(values, name) == cell
+def _other_cell(value: np.ndarray, cell: int, domain: Domain, name: str) -> int:
+    """Where a feature that never differs is taken to go: a bit flips, and any other stays and scores 0."""
+    is_bit = (bit := as_label(value[0])) in (0, 1) and not domain.beyond_binary()
+    return domain.encode(np.array([1 - int(bit)]), name)[0] if is_bit else cell
+
+
+def _kinds(domain: Domain, name: str, *columns: np.ndarray) -> np.ndarray:
+    """For the columns' values end to end, numbers that are equal where those are, however they are spelled.
+
+    A cell may hold several values, and a pipeline may rescale one value into two cells, by its type.
+    """
+    cells = np.concatenate([domain.encode(column, name) for column in columns])
+    if isinstance(domain, Binary):
+        return cells
     if isinstance(domain, Numeric):
-        own, others = (as_floats(domain.read(column), name) for column in (value, values))
-        return same & ((others == own) | (np.isnan(others) & np.isnan(own)))
-    if isinstance(domain, Binary) or (isinstance(domain, Categorical) and cell < len(domain.levels)):
-        return same
-    label = as_label(as_objects(value)[0])
-    return same & np.array([as_label(other) == label for other in as_objects(values)], dtype=bool)
+        floats = np.concatenate([as_floats(domain.read(column), name) for column in columns])
+        within = np.unique(floats, return_inverse=True)[1]
+    else:
+        within, places = np.zeros(len(cells), dtype=np.int64), dict[Any, int]()
+        shared = cells >= (len(domain.levels) if isinstance(domain, Categorical) else 0)
+        values, which = distinct_values(joined(*columns)[shared], name)
+        labels = [places.setdefault(as_label(value), len(places)) for value in as_objects(values)]
+        within[shared] = np.array(labels, dtype=np.int64)[which]
+    return np.unique(within * domain.size + cells, return_inverse=True)[1]
+
+
+def agreeing(values: np.ndarray, value: np.ndarray, domain: Domain, name: str) -> np.ndarray:
+    """Which of the values are the one in `value`."""
+    kinds = _kinds(domain, name, values, value)
+    return kinds[:-1] == kinds[-1]
+
+
+def _agreeing_counts(marginal: Marginal, column: np.ndarray, domain: Domain, name: str) -> np.ndarray:
+    """The marginal's count of each value in the column."""
+    drawn = np.flatnonzero(marginal.counts)
+    kinds = _kinds(domain, name, marginal.values[drawn], column)
+    counts = np.zeros(kinds.max() + 1, dtype=np.int64 if marginal.total < 2**62 else object)
+    np.add.at(counts, kinds[: len(drawn)], marginal.counts[drawn].astype(counts.dtype))
+    return counts[kinds[len(drawn) :]]
 
 
 def _check_binary(segment: Segment, value: np.ndarray, domain: Domain, name: str) -> None:
@@ -161,19 +196,47 @@ def lime_scores(
     decay: Fraction,
     exact: bool,
 ) -> np.ndarray:
-    """Rows × features. Rows whose features tilt alike share their work."""
-    tilts, kinds = [], np.empty(cells.shape, dtype=np.intp)
-    for j, (column, domain, name) in enumerate(zip(columns, circuit.domains, circuit.features, strict=True)):
-        _, first, kinds[:, j] = np.unique(distinct_values(column, name)[1], True, True)
-        segment = marginals[j], marginals[j]
-        tilts.append([tilt(segment, column[[r]], cells[r, j], domain, name, decay) for r in first.tolist()])
-    known: dict[tuple[int, ...], Any] = {}
+    """Rows × features."""
+    features = list(zip(marginals, columns, circuit.domains, circuit.features, strict=True))
+    if not exact and cells.size:
+        return _float_scores(circuit, cells, features, float(decay))
+    known: dict[Any, np.ndarray] = {}
     scores = np.empty(cells.shape, dtype=object if exact else float)
-    for r, kind in enumerate(kinds):
-        if (key := tuple(kind.tolist())) not in known:
-            game = lime_game(circuit, cells[r], [own[k] for own, k in zip(tilts, key, strict=True)])
-            known[key] = game.values(exact=exact)[0]
+    for r, key in enumerate(zip(*(_kinds(*own[2:], own[1]).tolist() for own in features), strict=True)):
+        if key not in known:
+            tilts = [
+                tilt((marginal, marginal), column[[r]], cell, domain, name, decay)
+                for cell, (marginal, column, domain, name) in zip(cells[r], features, strict=True)
+            ]
+            known[key] = lime_game(circuit, cells[r], tilts).values(exact=True)[0]
         scores[r] = known[key]
+    return scores
+
+
+def _float_scores(circuit: Circuit, cells: np.ndarray, features: list[_Feature], decay: float) -> np.ndarray:
+    """As `tilt` and `lime_game` do, but for many rows at once, and with the slopes taken at t = 0.
+
+    Counts are subtracted as integers, since a value that nearly always agrees would leave only rounding.
+    """
+    literals, marginals = circuit.lowered.literals, [marginal for marginal, *_ in features]
+    inside = literals.totals(cell_masses(circuit, marginals))[:, None]
+    same = np.array(list(starmap(_agreeing_counts, features)))
+    differ = np.array([marginal.total for marginal in marginals], dtype=same.dtype)[:, None] - same
+    other = cells[0].copy()
+    for j, (_, column, domain, name) in enumerate(features):
+        for r in np.flatnonzero(differ[j] == 0)[:1]:
+            other[j] = _other_cell(column[[r]], cells[r, j], domain, name)
+    flipped, scores = literals.holding(other)[:, None], np.empty(cells.shape)
+    for first in range(0, len(cells), _AT_ONCE):
+        rows = slice(first, first + _AT_ONCE)
+        held = np.array([literals.holding(row) for row in cells[rows]]).T
+        agree, others = same[:, rows], differ[:, rows]
+        near, far = ((count / (agree + others)).astype(float) for count in (agree, others))
+        near, far = (np.array([near, decay * far]) / (near + decay * far))[:, literals.feature]
+        agree, others = agree[literals.feature], others[literals.feature]
+        differing = ((inside - agree * held) / np.maximum(others, 1)).astype(float) + flipped * (others == 0)
+        mean = near * held + far * differing
+        scores[rows] = case_scores(circuit, mean, mean + (held - differing), _AT_ZERO)[:-1].T
     return scores
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from exactshap._support.kernels import compiled
 from exactshap._support.rationals import Rationals
 from exactshap.data.targets import Term
-from exactshap.gates.game import Game
+from exactshap.gates.game import Game, Pool
 from exactshap.gates.grid import Grid
 from exactshap.gates.layout import Gates, prune
 from exactshap.objective.box.integral import Integral
@@ -37,10 +37,11 @@ class Derivatives:
         absent, present = game.corners[:, 0], game.corners[:, 1]
         steps = np.where(absent == present, 0, absent.astype(np.int64) * count + present)
         distinct, which = np.unique(steps, return_inverse=True)
-        slopes = [numbers[step % count] - numbers[step // count] for step in distinct.tolist()]
-        extended = Rationals.join(numbers, Rationals.of([Fraction(1), Fraction(-1), *slopes]))
+        slopes = Pool()  # equal slopes share a place, so one that is the same at both ends does not move
+        places = slopes.place(numbers[step % count] - numbers[step // count] for step in distinct.tolist())
+        extended = Rationals.join(numbers, Rationals.of([1, -1, *slopes.numbers]))
         units = np.broadcast_to(count + np.arange(2)[:, None, None], (2, 2, 2))
-        slope_corners = np.repeat(count + 2 + which.reshape(-1, 1, 2), 2, axis=1)
+        slope_corners = np.repeat(count + 2 + places[which].reshape(-1, 1, 2), 2, axis=1)
         self.grid = Grid(extended, game.grid.denominator, game.grid.bits)
         self.corners = np.concatenate([game.corners, slope_corners, units]).astype(np.int32)
         self._variable = np.concatenate([game.variable, game.variable, [-1, -1]]).astype(np.int32)
