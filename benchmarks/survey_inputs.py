@@ -61,6 +61,52 @@ def boosted(trees):
     return locals()
 
 
+@sized("trees of a classifier", 3, 100)
+def classifiers(trees):
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    rows, target = _mixed(3000)
+    labels, kinds = target > np.median(target), list(rows.select_dtypes("category"))
+    steps = make_column_transformer((OneHotEncoder(sparse_output=False), kinds), remainder=StandardScaler())
+    pipeline = make_pipeline(steps, LGBMClassifier(n_estimators=trees, n_jobs=1, verbose=-1)).fit(
+        rows, labels
+    )
+    catboost = CatBoostClassifier(trees, verbose=0, thread_count=1, allow_writing_files=False)
+    catboost.fit(rows.drop(columns=kinds), labels)
+    groups = {f"group{k}": [f"amount{k}", f"count{k}"] for k in range(6)}
+    model, grouped = es.load(pipeline), es.load(pipeline, groups=groups)
+    return locals()
+
+
+@sized("trees of depth 8 on 40 binary features", 3, 100)
+def binary(trees):
+    from lightgbm import LGBMRegressor
+
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame((rng.random((3000, 40)) < rng.uniform(0.1, 0.9, 40)).astype(int)).add_prefix("b")
+    target = np.tanh(rows.to_numpy() @ rng.normal(size=(40, 5)) / 3).sum(axis=1)
+    fitted = LGBMRegressor(n_estimators=trees, max_depth=8, n_jobs=1, verbose=-1).fit(rows, target)
+    model, entity, product = es.load(fitted), rows.iloc[0], es.Product.from_data(rows)
+    box = es.Box.around(product, 0.02)
+    return locals()
+
+
+@sized("weighted voters", 5, 20)
+def voters(count):
+    from sympy import Symbol
+
+    rng = np.random.default_rng(count)
+    weights, entity = rng.integers(1, 6, count), rng.integers(0, 2, count)
+    text = f"atleast({2 * weights.sum() // 3}, {', '.join(f'{w}*v{k}' for k, w in enumerate(weights))})"
+    model = es.from_formula(text)
+    product, tied = (es.Product(dict.fromkeys(model.features, p)) for p in ("1/2", Symbol("p")))
+    return locals()
+
+
 @sized("rows of 24 mixed columns", 20, 20_000)
 def mixed(count):
     rows, trees = _mixed(count)[0], boosted(100)
@@ -118,6 +164,16 @@ def results(width):
     return locals()
 
 
+@sized("features in a summary", 10, 30)
+def summaries(width):
+    given = sparse(width)
+    model, rows, region = given.model, given.rows[:20], es.Reweighting(given.rows[:200], 2)
+    interactions = es.shap_interactions(model, rows, given.product)
+    top, importance = es.top_features(model, rows, region, 4), es.importance(model, rows, region)
+    moments = es.shap_moments(model, given.entity, es.Prior.from_data(given.rows))
+    return locals()
+
+
 @sized("CNF variables", 10, 50)
 def cnf(count):
     """Like a product line's constraints: a tree of implications, and exclusions between some siblings."""
@@ -149,9 +205,22 @@ def typed(leaves):
     path, polynomial = f"typed{leaves}.json", es.shap_polynomial(model, entity, "f0")
     model.save(path)
     box = es.Box(dict.fromkeys(names, (0.2, 0.4)))
-    ranges, claim = ",".join(f"{name}=0.2:0.4" for name in names), f"claim{leaves}.json"
-    es.certify(model, entity, box, "ranking").write(claim)
     return locals()
+
+
+@sized("leaves of a certified tree", 8, 100)
+def certified(leaves):
+    given, claim = typed(leaves), f"claim{leaves}.json"
+    certificate = es.certify(given.model, given.entity, given.box, "ranking")
+    certificate.write(claim)
+    return vars(given) | locals() | {"ranges": ",".join(f"{name}=0.2:0.4" for name in given.names)}
+
+
+def nothing(_):
+    return SimpleNamespace()
+
+
+nothing.unit, nothing.sizes = "no input", (0,)
 
 
 @sized("coalitions or accepted entities", 16, 3300)
@@ -165,6 +234,10 @@ def _dag(count, rng):
     """Each node has up to two parents among the four before it."""
     pairs = ((k - back, k) for k in range(1, count) for back in rng.choice(4, 2, replace=False) + 1)
     return [(f"n{cause}", f"n{effect}") for cause, effect in pairs if cause >= 0]
+
+
+def _parents(count, edges):
+    return {f"n{k}": [cause for cause, effect in edges if effect == f"n{k}"] for k in range(count)}
 
 
 def _doubted(scm, model, rows):
@@ -183,18 +256,28 @@ def linear(count):
     return _doubted(scm, {name: round(rng.normal(), 2) for name in names}, rows.round(3))
 
 
+@sized("nodes of a general SCM", 5, 10)
+def structural(count):
+    def noisy(causes, u):
+        return np.tanh(sum(causes.values())) + u
+
+    edges = _dag(count, np.random.default_rng(count))
+    parents = _parents(count, edges)
+    scm = causal.SCM({name: causal.Mechanism(own, noisy) for name, own in parents.items()})
+    rows, model = scm.sample(2000, rng=0), lambda x: np.tanh(x).sum(axis=1)
+    return locals()
+
+
 @sized("nodes of a network", 5, 10)
 def network(count):
     rng = np.random.default_rng(count)
-    edges = _dag(count, rng)
-    nodes = {f"n{k}": [cause for cause, effect in edges if effect == f"n{k}"] for k in range(count)}
-    scm = causal.BayesianNetwork({
+    nodes = {
         name: {"parents": parents, "table": chances if parents else chances[0]}
-        for name, parents in nodes.items()
+        for name, parents in _parents(count, _dag(count, rng)).items()
         for chances in [(rng.integers(2, 9, 2 ** len(parents)) / 10).tolist()]
-    })  # fmt: skip
-    model = es.from_formula(f"n1 & n{count // 2} | n{count - 1}")
-    return _doubted(scm, model, scm.sample(2000, rng=0))
+    }
+    scm, model = causal.BayesianNetwork(nodes), es.from_formula(f"n1 & n{count // 2} | n{count - 1}")
+    return _doubted(scm, model, scm.sample(2000, rng=0)) | {"nodes": nodes}
 
 
 @sized("vertices", 10, 40)
