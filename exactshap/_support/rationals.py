@@ -40,7 +40,9 @@ def as_fraction(value: Any, what: str = "a value") -> Fraction:
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, str | float | np.floating | Decimal) or getattr(value, "is_Float", False):
         match = _NUMBER.fullmatch(str(value))
-        if match and (divisor := _from_decimal(match[2] or "1", what)):
+        if match and not match[2]:
+            return _from_decimal(match[1], what)
+        if match and (divisor := _from_decimal(match[2], what)):
             return _from_decimal(match[1], what) / divisor
     raise ExactShapError(f"{what} must be a finite number such as 0.25 or '1/3', not {brief(value)}")
 
@@ -55,7 +57,7 @@ def _from_decimal(text: str, what: str) -> Fraction:
 def as_probability(value: Any, what: str) -> Fraction:
     """`as_fraction` of a number that must lie between 0 and 1."""
     number = as_fraction(value, what)
-    if not 0 <= number <= 1:
+    if not 0 <= number.numerator <= number.denominator:
         raise ExactShapError(f"{what} is {brief(value)}, but a probability must lie in [0, 1]")
     return number
 
