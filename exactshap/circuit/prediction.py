@@ -22,6 +22,11 @@ def predict_cells(circuit: CircuitIR, cells: np.ndarray, exact: bool) -> np.ndar
         totals = np.full(len(cells), trees.offset)
         _predict_forest(trees, np.ascontiguousarray(cells), np.empty(_ABREAST, dtype=np.uint32), totals)
         return totals
+    return walk_nodes(circuit, cells, exact)
+
+
+def walk_nodes(circuit: CircuitIR, cells: np.ndarray, exact: bool = False) -> np.ndarray:
+    """The same for any circuit. It lays nothing out first, so it also suits a few rows of a large forest."""
     numbers = circuit.numbers
     outputs = np.empty(len(cells), dtype=object if exact else np.float64)
     known = np.empty(len(circuit), dtype=outputs.dtype)

@@ -60,6 +60,8 @@ def as_label(value: Any) -> Any:
 
     A number, or text that spells one, gives a Fraction. A date gives its midnight, and a missing value None.
     """
+    if type(value) is str and value[:1].isalpha():  # a word, which spares the slow error below
+        return value
     if is_missing(value):
         return None
     if isinstance(value, np.datetime64 | np.timedelta64):

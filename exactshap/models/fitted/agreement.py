@@ -9,6 +9,7 @@ import numpy as np
 
 from exactshap.circuit import Categorical, Circuit, Domain, Numeric
 from exactshap.circuit.ir import CONSTANT, DECISION
+from exactshap.circuit.prediction import walk_nodes
 from exactshap.data.rows import Table
 from exactshap.errors import ExactShapError, brief
 
@@ -29,8 +30,9 @@ def check_agreement(circuit: Circuit, predict: Predict, name: str) -> None:
                 if not gaps:
                     problem = brief(str(error), 150)
                     raise ExactShapError(f"this {name} cannot be checked, as it fails: {problem}") from error
-        ours = circuit.predict(Table.parsed(dict(zip(circuit.features, rows.T, strict=True))))
-    leaves = circuit.numbers.floats[circuit.nodes.label[circuit.nodes.kind == CONSTANT]]
+        table = Table.parsed(dict(zip(circuit.features, rows.T, strict=True)))
+        ours = walk_nodes(circuit, circuit.encode(table))
+    leaves = circuit.numbers.floats[circuit.nodes.label.compress(circuit.nodes.kind == CONSTANT)]
     terms = len(circuit.nodes.children(len(circuit) - 1)) + 8  # the model rounds once for each
     rounding = (
         (2e-7 if theirs.dtype == np.float32 else 1e-12) * terms * max(abs(ours).max(), abs(leaves).max())
@@ -49,7 +51,7 @@ def _rows(circuit: Circuit, gaps: bool) -> np.ndarray:
     Its other values lie beside random splits. With `gaps`, some values are missing, or unseen categories.
     """
     rng, (kind, label, start, child, _), tests = np.random.default_rng(0), circuit.nodes, circuit.tests
-    used = np.unique(tests.feature)
+    used = np.flatnonzero(np.bincount(tests.feature))
     domains = [circuit.domains[j] for j in used.tolist()]
     count = int(np.clip(2**22 // len(circuit.features), 4, _ROWS))
     # A value is chosen as an end of a cell: 2k is the lower end of cell k, and 2k + 1 the upper.

@@ -54,9 +54,10 @@ def assemble(
     )
     if len(features) != len(domains):
         raise ValueError("the names do not match the features")
-    order, roots, left, right = _children_first(trees)
-    splits = left >= 0
-    leaves = np.append(trees.value[order[~splits]].astype(np.float64), base)
+    order, roots, children = _children_first(trees)
+    is_split = trees.left[order] >= 0
+    splits, ends = np.flatnonzero(is_split), np.flatnonzero(~is_split)  # far quicker to index by than masks
+    leaves = np.append(trees.value[order[ends]].astype(np.float64), base)
     if not np.isfinite(leaves).all():
         raise ExactShapError("the model has a leaf or a base score that is not finite: fit it again")
     tests, test_of, domains = _tests(trees, order[splits], domains)
@@ -68,12 +69,12 @@ def assemble(
     numbers: dict[Fraction | int, int] = {}
     term_weights = [numbers.setdefault(w, len(numbers)) for w in factors + [1] * bases]
     label = np.empty(len(order), dtype=np.int32)
-    label[splits], label[~splits] = test_of, np.arange(len(leaves) - 1)
+    label[splits], label[ends] = test_of, np.arange(len(leaves) - 1)
     nodes = Nodes(
-        _int32(np.where(splits, DECISION, CONSTANT), [CONSTANT] * bases, [SUM]),
+        _int32(CONSTANT + (DECISION - CONSTANT) * is_split, [CONSTANT] * bases, [SUM]),
         _int32(label, [len(leaves) - 1] * bases, [-1]),
-        np.cumsum(_int32([0], 2 * splits, [0] * bases, [len(terms)]), dtype=np.int32),
-        _int32(np.column_stack([left[splits], right[splits]]).ravel(), terms),
+        np.cumsum(_int32([0], 2 * is_split, [0] * bases, [len(terms)]), dtype=np.int32),
+        _int32(children, terms),
         _int32(np.full(2 * len(test_of), -1), np.add(term_weights, len(leaves))),
     )
     values = Rationals.join(Rationals(output.sign * leaves + 0.0), Rationals.of(numbers))
@@ -85,90 +86,86 @@ def _int32(*parts: np.ndarray | Sequence[int]) -> np.ndarray:
     return np.concatenate(parts, dtype=np.int32, casting="unsafe")
 
 
-def _children_first(trees: Trees) -> tuple[np.ndarray, ...]:
-    """The live nodes, children before parents; and in that numbering the roots and each node's children."""
-    sizes, count = trees.sizes, int(trees.sizes.sum())
+def _children_first(trees: Trees) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The live nodes, children before parents; and in that numbering the roots and each split's children."""
+    sizes = trees.sizes
     if (sizes < 1).any():
         raise ValueError("a tree has no nodes")
     roots = np.cumsum(sizes) - sizes
     tree = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)
-    splits = trees.left >= 0
-    children = np.column_stack([trees.left, trees.right]).astype(np.int64, copy=False)
-    if (((children < 1) | (children >= sizes[tree, None])) & splits[:, None]).any():
+    is_split, first, size = trees.left >= 0, np.repeat(roots, sizes), np.repeat(sizes, sizes)
+    if any((is_split & ((side < 1) | (side >= size))).any() for side in (trees.left, trees.right)):
         raise ValueError("a child lies outside its tree")
-    children += roots[tree, None]
-    if np.bincount(children[splits].ravel()).max(initial=0) > 1:
+    children = np.column_stack([first + trees.left, first + trees.right])
+
+    def below(nodes: np.ndarray) -> np.ndarray:
+        return children.take(nodes.compress(is_split[nodes]), axis=0).ravel()
+
+    if np.bincount(below(np.arange(len(tree)))).max(initial=0) > 1:
         raise ValueError("a node has two parents")
     levels = [roots]
     while len(levels[-1]):
-        levels.append(children[levels[-1][splits[levels[-1]]]].ravel())
+        levels.append(below(levels[-1]))
     order = np.concatenate(levels[::-1])
     order = order[np.argsort(tree[order], kind="stable")]
-    place = np.full(count + 1, -1, dtype=np.int32)
+    place = np.empty(len(tree), dtype=np.int32)
     place[order] = np.arange(len(order))
-    children[~splits] = count
-    return order, place[roots], place[children[order, 0]], place[children[order, 1]]
+    return order, place[roots], place[below(order)]
 
 
 def _tests(
     trees: Trees, splits: np.ndarray, blank: Sequence[Numeric | Categorical]
 ) -> tuple[CellSets, np.ndarray, list[Numeric | Categorical]]:
     """The distinct sets of cells that go right, the set of each split, and the domains with their cuts."""
-    domains = list(blank)
-    feature = trees.feature[splits]
-    if len(feature) and not 0 <= feature.min() <= feature.max() < len(domains):
+    feature = trees.feature[splits].astype(np.intp, copy=False)
+    if len(feature) and not 0 <= feature.min() <= feature.max() < len(blank):
         raise ValueError("a split tests a feature that the model lacks")
-    by_feature = np.argsort(feature.astype(np.min_scalar_type(len(domains))), kind="stable")
-    counts = np.bincount(feature, minlength=len(domains))
-    ends = np.cumsum(counts)
+    missing_right = (trees.missing_left[splits] == 0) & np.array([d.missing for d in blank], bool)[feature]
+    is_numeric = np.array([isinstance(domain, Numeric) for domain in blank], bool)[feature]
+    numeric, others = np.flatnonzero(is_numeric), np.flatnonzero(~is_numeric)
     test_of = np.empty(len(splits), dtype=np.int32)
-    owners, lengths, bounds = [], [], []
-    made = 0
+    ranges, test_of[numeric], domains = _ranges(
+        blank, feature[numeric], trees.cut[splits[numeric]], missing_right[numeric]
+    )
+    known: dict[tuple[int, tuple[int, ...]], int] = {}
+    categorical = zip(*(own[others].tolist() for own in (splits, feature, missing_right)), strict=True)
+    test_of[others] = [
+        known.setdefault((j, runs([*trees.categories[node], *[blank[j].size - 1] * missing])), len(known))
+        for node, j, missing in categorical
+    ]
+    test_of[others] += len(ranges.feature)
+    subsets = CellSets.of(list(known))
+    start = _int32(ranges.start[:-1], ranges.start[-1] + subsets.start)
+    tests = CellSets(_int32(ranges.feature, subsets.feature), start, _int32(ranges.bounds, subsets.bounds))
+    return tests, test_of, domains
+
+
+def _ranges(
+    blank: Sequence[Numeric | Categorical], feature: np.ndarray, cut: np.ndarray, missing_right: np.ndarray
+) -> tuple[CellSets, np.ndarray, list[Numeric | Categorical]]:
+    """As `_tests`, for the splits on numbers. Each sends right the cells from some cell on."""
+    order = np.argsort(cut)
+    order = order[np.argsort(feature[order].astype(np.min_scalar_type(len(blank))), kind="stable")]
+    feature, cut = feature[order], cut[order]
+    is_new = np.ones(len(cut), dtype=bool)
+    is_new[1:] = (cut[1:] != cut[:-1]) | (feature[1:] != feature[:-1])
+    is_new &= cut < np.inf  # the others sort last, and send all numbers one way
+    cuts, counts = cut.compress(is_new), np.bincount(feature.compress(is_new), minlength=len(blank))
+    first, domains = np.cumsum(counts) - counts, list(blank)
     for j in np.flatnonzero(counts).tolist():
-        at = by_feature[ends[j] - counts[j] : ends[j]]
-        nodes, domain = splits[at], domains[j]
-        missing_right = ~trees.missing_left[nodes].astype(bool) & domain.missing
-        if isinstance(domain, Numeric):
-            domains[j], index, length, bound = _thresholds(domain, trees.cut[nodes], missing_right)
-        else:
-            sets = [trees.categories[node] for node in nodes.tolist()]
-            index, length, bound = _subsets(domain, sets, missing_right)
-        test_of[at] = made + index
-        made += len(length)
-        owners.append(np.full(len(length), j))
-        lengths.append(length)
-        bounds.append(bound)
-    start = np.cumsum(_int32([0], *lengths), dtype=np.int32)
-    return CellSets(_int32([], *owners), start, _int32([], *bounds)), test_of, domains
-
-
-def _thresholds(
-    domain: Numeric, cut: np.ndarray, missing_right: np.ndarray
-) -> tuple[Numeric, np.ndarray, np.ndarray, np.ndarray]:
-    """One feature's domain, each split's test, and the tests' lengths and bounds."""
-    cuts, rank = np.unique(cut, return_inverse=True)
-    real = cuts < np.inf  # the others sort last, and send all numbers one way
-    domain = replace(domain, cuts=cuts[real])
-    beyond = len(domain.cuts) + 1
-    first_right = np.where(real, np.arange(1, len(cuts) + 1), np.where(np.isnan(cuts), 0, beyond))
-    key = 2 * first_right[rank] + missing_right
+        domains[j] = replace(domains[j], cuts=cuts[first[j] : first[j] + counts[j]])  # type: ignore[call-arg]
+    # The cells of all features are numbered together, with a last one for each feature's missing values.
+    offset = first + 2 * np.arange(len(blank))
+    first_right = np.where(np.isnan(cut), offset[feature], np.cumsum(is_new) + 2 * feature + (cut == np.inf))
+    key = np.empty(len(cut), dtype=np.intp)
+    key[order] = 2 * first_right + missing_right[order]
     used = np.bincount(key) > 0
     keys = np.flatnonzero(used)
-    pairs = np.column_stack([keys >> 1, beyond + (keys & 1)])
-    filled = pairs[:, 0] < pairs[:, 1]
-    return domain, (np.cumsum(used) - 1)[key], 2 * filled, pairs[filled].ravel()
-
-
-def _subsets(
-    domain: Categorical, sets: Sequence[Collection[int]], missing_right: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For one feature, each split's test, and the tests' lengths and bounds."""
-    tests: dict[tuple[int, ...], int] = {}
-    index = [
-        tests.setdefault(runs([*cells, domain.size - 1] if missing else cells), len(tests))
-        for cells, missing in zip(sets, missing_right.tolist(), strict=True)
-    ]
-    return np.array(index), np.array([len(bounds) for bounds in tests]), _int32([], *tests)
+    owner = np.repeat(np.arange(len(blank)), counts + 2)[keys >> 1]
+    low, high = (keys >> 1) - offset[owner], counts[owner] + 1 + (keys & 1)
+    bounds = np.column_stack([low, high]).compress(low < high, axis=0).ravel()
+    tests = CellSets(owner, np.cumsum(np.append(0, 2 * (low < high))), bounds)
+    return tests, (np.cumsum(used) - 1)[key], domains
 
 
 def feature_count(claimed: str | int) -> int:

@@ -115,7 +115,7 @@ def _read(
 
 
 def _block(text: str) -> _Block:
-    return {key: value for key, _, value in (line.strip().partition("=") for line in text.split("\n"))}
+    return dict([line.strip().partition("=")[::2] for line in text.split("\n")])
 
 
 def _output(objective: str, count: int, classes: Sequence[Any] | None, output: int | None) -> Output:
@@ -143,10 +143,11 @@ def _trees(blocks: Sequence[_Block]) -> tuple[Trees, np.ndarray]:
     leaves = np.array([int(block["num_leaves"]) for block in blocks], dtype=np.int64)
 
     def joined(key: str, dtype: type, counts: np.ndarray) -> np.ndarray:
-        words = [block.get(key, "").split() for block in blocks]
-        if [len(line) for line in words] != counts.tolist():
+        lines = [block.get(key, "") for block in blocks]
+        values = np.loadtxt([" ".join(["0", *lines])], dtype, comments=None, ndmin=1)[1:]  # it needs one
+        if [line.count(" ") + bool(line) for line in lines] != counts.tolist() or len(values) != counts.sum():
             raise ValueError(f"a tree's {key} has the wrong length")
-        return np.array([word for line in words for word in line], dtype=dtype)
+        return values
 
     leaf_values = joined("leaf_value", float, leaves)
     sizes = 2 * leaves - 1
@@ -175,13 +176,12 @@ def _trees(blocks: Sequence[_Block]) -> tuple[Trees, np.ndarray]:
 
     categories: dict[int, Any] = {}
     for k in np.unique(tree[categorical]).tolist():
-        words = np.array(blocks[k]["cat_threshold"].split(), dtype="<u4")
-        bits = np.unpackbits(words.view(np.uint8), bitorder="little")
-        ends = [32 * int(word) for word in blocks[k]["cat_boundaries"].split()]
-        first = int(np.searchsorted(tree, k))
-        for node in (first + np.flatnonzero(categorical[first : first + sizes[k]])).tolist():
+        words = np.array(blocks[k]["cat_threshold"].split(), dtype=np.uint32).tolist()
+        ends, first = list(map(int, blocks[k]["cat_boundaries"].split())), int(tree.searchsorted(k))
+        for node in (first + categorical[first : first + sizes[k]].nonzero()[0]).tolist():
             at = int(threshold[node])
-            categories[node] = np.flatnonzero(bits[ends[at] : ends[at + 1]]).tolist()
+            own = enumerate(words[ends[at] : ends[at + 1]])
+            categories[node] = {32 * w + b for w, x in own for b in range(x.bit_length()) if x >> b & 1}
     feature = of_splits("split_feature", int)
     return Trees(sizes, left, right, value, feature, cut, missing_left, categories), modes
 
@@ -226,7 +226,7 @@ def _domains(
 
 def _cells_right(trees: Trees, node: int, codes: Sequence[int], mode: int) -> list[int]:
     if node in trees.categories:
-        left = set(trees.categories[node])
+        left = trees.categories[node]
         return [cell for cell, code in enumerate([*codes, None]) if code not in left]
     # An ordered category is compared by its code, and an unseen one is missing.
     goes_left = np.append(np.array(codes) <= trees.cut[node], trees.missing_left[node])

@@ -175,7 +175,8 @@ def _trees(model: Any, estimators: Sequence[Any], column: int) -> tuple[Trees, l
         return np.concatenate([getattr(tree, attribute) for tree in parts])
 
     left, cut = joined("children_left"), joined("threshold")
-    cut[left >= 0] = float32.at_most(cut[left >= 0])
+    splits = np.flatnonzero(left >= 0)
+    cut[splits] = float32.at_most(cut[splits])
     sizes = np.array([tree.node_count for tree in parts])
     value = np.concatenate([tree.value.reshape(tree.node_count, -1)[:, column] for tree in parts])
     right, missing_left = joined("children_right"), joined("missing_go_to_left")
