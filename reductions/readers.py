@@ -21,6 +21,7 @@ MAX_VERTICES = 1_000_000
 
 _PROBLEM = re.compile(r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _AFTER_EDGE = re.compile(r"[ \t,;]\{.*\}[ \t]*$|[ \t]#[ \t].*", re.MULTILINE)  # attributes, or a comment
+_PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _PROBLEMS = ("edge", "edges", "col", "clq", "td", "tw", "vc", "cep", "ds")
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination"), ("start", "end")]
 _ENDS += [(f"{word}1", f"{word}2") for word in ("node", "vertex", "id")] + [("fromnodeid", "tonodeid")]
@@ -215,6 +216,8 @@ def _ends_of(rows: Sequence[TextRow]) -> list[str]:
 
 def _vertices(names: list[str]) -> list[Hashable]:
     """Integers if every name spells one, and otherwise text. 01 is a name, and not the vertex 1."""
+    if all(map(_PLAIN_NUMBER.fullmatch, names)):  # as is usual, and quick to tell
+        return list(map(int, names))
     numbers = {name: number(name, ".") for name in dict.fromkeys(names)}
     if any(x is None or x % 1 or re.match(r"[-+]?0\d|\+|.*\s", name) for name, x in numbers.items()):
         return list(names)

@@ -173,21 +173,21 @@ class Table:
 
     def column_types(self, name: str) -> frozenset[ColumnType]:
         """The ways in which a column came, of those that some model's library misreads."""
-        column, categories = self.stored(name), list(self.categories.get(name, ()))
-        kinds = set(map(type, column.tolist())) if column.dtype == object else None
-        large = column.dtype.kind in "iu" and (column.astype(np.float32) != column).any()
-        holds = {
-            ColumnType.ARRAY: self.array,
-            ColumnType.INTEGERS: self.array and large,
-            ColumnType.LARGE: large,
-            ColumnType.NARROW: np.can_cast(column.dtype, np.float32) or np.float32 in (kinds or ()),
-            ColumnType.SHORT: column.dtype.kind in "biu" and column.itemsize <= 2,
-            ColumnType.LABELS: categories != list(range(len(categories))),
-            ColumnType.CATEGORY: name in self.categories,
-            ColumnType.NAN: self.from_python and _has_nan(column, kinds),
-            ColumnType.NONE: self.from_python and NoneType in (kinds or ()),
-        }
-        return frozenset(kind for kind, found in holds.items() if found)
+        column = self.stored(name)
+        dtype, kinds = column.dtype, set(map(type, column.tolist())) if column.dtype == object else None
+        found = [ColumnType.ARRAY] if self.array else []
+        if np.can_cast(dtype, np.float32) or np.float32 in (kinds or ()):
+            found += [ColumnType.NARROW, ColumnType.SHORT] if dtype.kind in "biu" else [ColumnType.NARROW]
+        elif dtype.kind in "iu" and (column.astype(np.float32) != column).any():
+            found += [ColumnType.LARGE, ColumnType.INTEGERS] if self.array else [ColumnType.LARGE]
+        if name in self.categories:
+            own_codes = list(self.categories[name]) == list(range(len(self.categories[name])))
+            found += [ColumnType.CATEGORY] if own_codes else [ColumnType.CATEGORY, ColumnType.LABELS]
+        if self.from_python and dtype.kind in "fO" and _has_nan(column, kinds):
+            found.append(ColumnType.NAN)
+        if self.from_python and NoneType in (kinds or ()):
+            found.append(ColumnType.NONE)
+        return frozenset(found)
 
     def names(self, features: Sequence[str]) -> list[str]:
         """The name of each feature's column."""

@@ -142,9 +142,10 @@ def not_gaussian(name: str, ties: Ties, harmed: str) -> ExactShapError:
 
 def tied_columns(data: np.ndarray, features: Sequence[str]) -> dict[str, Ties]:
     """The columns that are far from continuous. A constant one is a Gaussian of variance 0, so it passes."""
-    sample = np.sort(data[(_SPREAD * len(data)).astype(int)] if len(data) > len(_SPREAD) else data, axis=0)
-    found = {}
-    for j in np.flatnonzero((sample[1:] == sample[:-1]).sum(axis=0) >= len(sample) / 32).tolist():
+    some = (_SPREAD * len(data)).astype(int) if len(data) > len(_SPREAD) else np.arange(len(data))
+    sample = np.sort(data.T.take(some, axis=1))
+    found, run = {}, max(sample.shape[1] // 32, 1)  # such a column has a far longer run of one value
+    for j in np.flatnonzero((sample[:, run:] == sample[:, :-run]).any(axis=1)).tolist():
         counts = np.unique(data[:, j], return_counts=True)[1]
         few, most = len(counts) <= min(FEW_VALUES, len(data) / 2), int(counts.max())
         if len(counts) > 1 and (few or most >= LARGE_SHARE * len(data) + 3):  # 3 for chance repeats
