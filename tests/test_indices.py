@@ -20,7 +20,7 @@ from exactshap import checker
 from exactshap.cli import main
 from exactshap.gates.quadrature import gauss_rule
 from exactshap.indices import Banzhaf, Beta, Lime
-from exactshap.scores.resp import responsibility
+from exactshap.scores import contingencies
 from exactshap.solvers.box import METHODS
 
 F, NAMES = Fraction, "abcd"
@@ -252,11 +252,12 @@ def test_resp_gives_bounds_when_time_ends_its_search(monkeypatch, finished):
     model, box = es.from_formula("x & (y | z)"), es.Box(dict.fromkeys("xyz", (0.2, 0.6)))
     exact = es.shap_intervals(model, [1, 1, 1], box, index="resp")
 
-    def interrupted(circuit, entity, i, deadline):
+    def interrupted(circuit, entity, i, deadline, search=contingencies._by_sat):
         deadline.progress.stopped = i == finished
-        return responsibility(circuit, entity, i, deadline)
+        return search(circuit, entity, i, deadline)
 
-    monkeypatch.setattr("exactshap.scores.resp.responsibility", interrupted)
+    monkeypatch.setattr(contingencies, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(contingencies, "_by_sat", interrupted)
     found = es.shap_intervals(model, [1, 1, 1], box, index="resp")
     assert all(
         found[n].low <= exact[n].low <= exact[n].high <= found[n].high and found[n].proved for n in "xyz"
@@ -400,6 +401,37 @@ def test_lime_agrees_with_its_package():
     sampled = explainer.explain_instance(entity, tree.predict, num_samples=200_000).local_exp[1]
     limit = es.shap_values(tree, entity, es.Product.from_data(table), index="lime").values
     np.testing.assert_allclose([score for _, score in sorted(sampled)], limit, atol=0.02)
+
+
+@pytest.mark.parametrize("most_pairs", [0, 1000], ids=["sat", "pairs"])
+def test_resp_of_random_formulas(monkeypatch, most_pairs):
+    monkeypatch.setattr(contingencies, "_MOST_PAIRS", most_pairs)
+    draw, names, points = random.Random(0), list("abcdef"), list(product((0, 1), repeat=6))
+    for _ in range(30):
+        terms = [[draw.choice(["", "~"]) + x for x in draw.sample(names, draw.randint(2, 4))] for _ in "123"]
+        model = es.from_formula(" | ".join(map(" & ".join, terms)), names)
+        table, entity = dict(zip(points, model.predict(points), strict=True)), draw.choice(points)
+        found = es.shap_values(model, entity, dict.fromkeys(names, "1/2"), index="resp", exact=True)
+        assert found.values.tolist() == resp(table.get, entity, bernoulli(["1/2"] * 6))
+
+
+def test_resp_of_weighted_votes_by_both_searches(monkeypatch):
+    rng, found = np.random.default_rng(0), []
+    votes = [", ".join(f"{w}*v{k}" for k, w in enumerate(rng.integers(1, 9, 12))) for _ in range(4)]
+    models, rows = [es.from_formula(f"exactly(20, {own})") for own in votes], rng.random((2, 12)) < 0.9
+    for most_pairs in (0, 10**6):
+        monkeypatch.setattr(contingencies, "_MOST_PAIRS", most_pairs)
+        halves = dict.fromkeys(models[0].features, "1/2")
+        found.append([es.shap_values(model, rows, halves, index="resp").values for model in models])
+    assert np.array_equal(*found) and len(np.unique(found)) > 2
+
+
+def test_resp_of_a_large_majority():
+    """If all 101 vote yes, a voter decides once 50 of the others have changed sides."""
+    names = [f"v{k}" for k in range(101)]
+    model = es.from_formula(f"atleast(51, {', '.join(names)})")
+    found = es.shap_values(model, [1] * 101, dict.fromkeys(names, 0), index="resp", exact=True)
+    assert set(found.values) == {F(1, 51)}
 
 
 def test_resp_of_sums_and_products():

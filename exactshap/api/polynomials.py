@@ -23,7 +23,7 @@ from exactshap.scores.games import entity_cells
 from exactshap.scores.indices import IndexLike, fitted, interacting, read_index
 from exactshap.scores.lime import Alone, Lime, agreeing, tilted_symbols
 from exactshap.scores.polynomial import expand_score
-from exactshap.scores.resp import Resp, bits, responsibility
+from exactshap.scores.resp import Resp, bits, responsibilities
 
 if TYPE_CHECKING:
     import sympy
@@ -101,7 +101,7 @@ def shap_polynomial(
         if given:
             raise ExactShapError("RESP needs features that are 0 or 1: leave out the states")
         point, p = bits(circuit, columns).ravel().tolist(), Symbol(f"p_{circuit.features[target]}")
-        return responsibility(circuit, point, target, Deadline()) * (1 - p if point[target] else p)
+        return responsibilities(circuit, point, Deadline(), [target])[0] * (1 - p if point[target] else p)
     score = expand_score(
         circuit,
         at,
