@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,14 @@ class Integral:
     sign: int = 1
 
     def __neg__(self) -> Integral:
-        return replace(self, sign=-self.sign)
+        negative = replace(self, sign=-self.sign)
+        vars(negative)["shared"] = self.shared
+        return negative
+
+    @cached_property
+    def shared(self) -> dict[str, Any]:
+        """Work that the searches of an integral and of its negative keep for each other."""
+        return {}
 
     @cached_property
     def degree(self) -> int:
