@@ -153,7 +153,7 @@ def _ranges(
     cuts, counts = cut.compress(is_new), np.bincount(feature.compress(is_new), minlength=len(blank))
     first, domains = np.cumsum(counts) - counts, list(blank)
     for j in np.flatnonzero(counts).tolist():
-        domains[j] = replace(domains[j], cuts=cuts[first[j] : first[j] + counts[j]])  # type: ignore[call-arg]
+        domains[j] = replace(domains[j], cuts=cuts[first[j] : first[j] + counts[j]])  # type: ignore[arg-type]
     # The cells of all features are numbered together, with a last one for each feature's missing values.
     offset = first + 2 * np.arange(len(blank))
     first_right = np.where(np.isnan(cut), offset[feature], np.cumsum(is_new) + 2 * feature + (cut == np.inf))

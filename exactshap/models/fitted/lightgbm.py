@@ -144,7 +144,8 @@ def _trees(blocks: Sequence[_Block]) -> tuple[Trees, np.ndarray]:
 
     def joined(key: str, dtype: type, counts: np.ndarray) -> np.ndarray:
         lines = [block.get(key, "") for block in blocks]
-        values = np.loadtxt([" ".join(["0", *lines])], dtype, comments=None, ndmin=1)[1:]  # it needs one
+        text = " ".join(["0", *lines])  # numpy warns of an empty text
+        values: np.ndarray = np.loadtxt([text], dtype, comments=None, ndmin=1)[1:]
         if [line.count(" ") + bool(line) for line in lines] != counts.tolist() or len(values) != counts.sum():
             raise ValueError(f"a tree's {key} has the wrong length")
         return values
