@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from exactshap._support.rationals import as_fraction
+from exactshap._support.rationals import as_fraction, as_probability
 from exactshap.errors import ExactShapError, brief
 
 
@@ -34,6 +34,16 @@ def as_exact(value: Any, what: str) -> Any:
     from exactshap._support.symbols import decimals_as_rationals
 
     return decimals_as_rationals(real_formula(value, what))
+
+
+def as_exact_probability(value: Any, what: str) -> Any:
+    """`as_exact` of a number that must lie between 0 and 1, as far as that can be told."""
+    if not is_symbolic(value):
+        return as_probability(value, what)
+    formula = as_exact(value, what)
+    if formula.is_negative or (formula - 1).is_positive:
+        raise ExactShapError(f"{what} is {brief(value)}, but a probability must lie in [0, 1]")
+    return formula
 
 
 def real_formula(value: Any, what: str) -> Any:

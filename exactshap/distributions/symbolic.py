@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from exactshap._support.formulas import as_exact, is_symbolic, substituted
-from exactshap._support.rationals import as_probability
+from exactshap._support.formulas import as_exact_probability, is_symbolic, substituted
 from exactshap.distributions.marginal import Marginal
 from exactshap.errors import ExactShapError, brief
 
@@ -27,10 +26,10 @@ class SymbolicMarginal(Marginal):
 
         what = f"a probability of {name!r}"
         if is_symbolic(given):
-            given = _probability(given, what)
+            given = as_exact_probability(given, what)
             like, formulas = Marginal.bernoulli(Fraction(1, 2)), [1 - given, given]
         else:
-            given = {v: _probability(p, what) for v, p in given.items()}
+            given = {v: as_exact_probability(p, what) for v, p in given.items()}
             like = Marginal.from_pairs([(value, Fraction(1, len(given))) for value in given], name)
             formulas = list(given.values())
             if cancel(sum(formulas)) != 1:
@@ -56,15 +55,6 @@ class SymbolicMarginal(Marginal):
 
     def summary(self) -> str:
         return brief(self.given)
-
-
-def _probability(given: Any, what: str) -> Any:
-    if not is_symbolic(given):
-        return as_probability(given, what)
-    formula = as_exact(given, what)
-    if formula.is_negative or (formula - 1).is_positive:
-        raise ExactShapError(f"{what} is {brief(given)}, but a probability must lie in [0, 1]")
-    return formula
 
 
 def typed_marginal(given: Any, name: str) -> Marginal:

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from exactshap._support.formulas import is_formula
-from exactshap._support.rationals import as_fraction, as_probability, to_float
+from exactshap._support.formulas import as_exact_probability, is_formula
+from exactshap._support.rationals import to_float
 from exactshap.causal.game import CausalModel
 from exactshap.causal.inputs import as_list
-from exactshap.causal.numbers import read_number
 from exactshap.data.values import as_label, distinct_values, is_missing
 from exactshap.errors import ExactShapError, LimitError, brief, listing
 
@@ -163,13 +162,13 @@ def _read_row(given: Any, states: States, label: str) -> list[Any]:
         named = {states.place(state): cell for state, cell in given.items()}
         cells = [named.get(k, 0) for k in range(len(states))] if len(named) == len(given) else []
     elif cells is None and len(states) == 2 and set(map(as_label, states)) == {0, 1}:
-        chance = _read_entry(given, what)
+        chance = as_exact_probability(given, what)
         cells = [chance if as_label(state) else 1 - chance for state in states]
     if cells is None or len(cells) != len(states):
         raise ExactShapError(
             f"the row {label} needs a probability for each of {listing(states)}, not {brief(given)}"
         )
-    row = [_read_entry(cell, what) for cell in cells]
+    row = [as_exact_probability(cell, what) for cell in cells]
     total: Any = sum(row)
     if is_formula(total):
         import sympy
@@ -183,21 +182,3 @@ def _read_row(given: Any, states: States, label: str) -> list[Any]:
     elif total != 1:
         row = [entry / total for entry in row]
     return row
-
-
-def exact_number(given: Any, what: str) -> Any:
-    """A Fraction, or a sympy expression without floats, so that arithmetic on it is never rounded."""
-    number = read_number(given, what)
-    if not is_formula(number):
-        return as_fraction(number)
-    from exactshap._support.symbols import decimals_as_rationals
-
-    return decimals_as_rationals(number)
-
-
-def _read_entry(given: Any, what: str) -> Any:
-    if not is_formula(given) or given.is_Number:
-        return as_probability(given, what)
-    if given.is_negative:
-        raise ExactShapError(f"{what} is {brief(given)}, but a probability must lie in [0, 1]")
-    return exact_number(given, what)

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 
 from exactshap._support.deadline import Deadline
+from exactshap._support.formulas import as_exact
 from exactshap._support.rationals import as_fraction
 from exactshap.causal.networks.factors import ONE, Factors
-from exactshap.causal.networks.tables import DiscreteModel, States, exact_number
+from exactshap.causal.networks.tables import DiscreteModel, States
 from exactshap.causal.predictors import Compiled, Function, Polynomial, Predictor
 from exactshap.circuit.domains import Categorical, Domain
 from exactshap.circuit.extent import output_width
@@ -63,7 +64,7 @@ class ListedTerms:
 
     def __init__(self, coefficients: dict[int, Any], events: Events) -> None:
         kept = {event: number for event, number in coefficients.items() if number != 0}
-        self.constants = [Fraction(1), *(exact_number(n, "a coefficient") for n in kept.values())]
+        self.constants = [Fraction(1), *(as_exact(n, "a coefficient") for n in kept.values())]
         self.read = sum(1 << node for node, _ in events.parts(_union(kept)))
         self._events = list(kept)
 
@@ -166,7 +167,7 @@ def _monomials(polynomial: Polynomial, states: list[States], events: Events) -> 
             for j, power in Counter(monomial).items()
         ]
         _check_size(len(terms) + math.prod(map(len, choices)))
-        exact = exact_number(coefficient, "a coefficient")
+        exact = as_exact(coefficient, "a coefficient")
         for choice in product(*choices):
             terms[_union(event for event, _ in choice)] += exact * math.prod(power for _, power in choice)
     return terms
