@@ -16,6 +16,7 @@ from exactshap._support.about import About
 from exactshap._support.deadline import Progress
 from exactshap._support.seeds import Seed
 from exactshap._support.workers import run, workers
+from exactshap.causal.inputs import Edge, columns_of
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.predictors import Predictor
@@ -95,11 +96,6 @@ class CausalModel(ABC):
         feature count, such as "and 1 edge".
         """
 
-    def graph_size(self, edges: int) -> str:
-        """The second piece of `structure`, for a DAG."""
-        hidden = f"and {quantity(len(self.latent), 'latent node')}, " * bool(self.latent)
-        return f"{hidden}and {quantity(edges, 'edge')}"
-
     @property
     def description(self) -> str:
         """The words by which every result names this causal model."""
@@ -123,6 +119,39 @@ class CausalModel(ABC):
         vars(other).update(attributes)
         other.origin = self.origin and self.origin.removesuffix(" and then changed") + " and then changed"
         return other
+
+
+class GraphModel(CausalModel):
+    """A causal model that gives each node a rule for its value, from the values of its parents."""
+
+    kind: str
+    """What a description calls it."""
+    parents: dict[str, tuple[str, ...]]
+    """The direct causes of each node."""
+
+    def _connect(self, parents: dict[str, tuple[str, ...]]) -> None:
+        """Set the graph, from the parents of each of the `nodes` in turn."""
+        self.parents = parents
+        causes = list(dict.fromkeys(cause for cause, _ in self.edges))
+        place = dict(zip(causes, columns_of(causes, self.nodes, "a list of parents"), strict=True))
+        self.parent_columns = [[place[parent] for parent in own] for own in parents.values()]
+        """For each node, where its parents stand among the nodes."""
+        graph = Precedence.of_dag(self.nodes, self.edges)
+        self.level, self.precedence = graph.level, graph.among(self.features)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The features, and then the latent nodes."""
+        return self.features + self.latent
+
+    @property
+    def edges(self) -> list[Edge]:
+        """Each (cause, effect)."""
+        return [(parent, name) for name, own in self.parents.items() for parent in own]
+
+    def structure(self) -> tuple[str, str]:
+        hidden = f"and {quantity(len(self.latent), 'latent node')}, " * bool(self.latent)
+        return self.kind, f"{hidden}and {quantity(len(self.edges), 'edge')}"
 
 
 @dataclass(eq=False)

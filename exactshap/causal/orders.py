@@ -30,9 +30,10 @@ class Precedence:
         return cls(np.zeros(size, dtype=np.int64))
 
     @classmethod
-    def of_dag(cls, features: Sequence[str], edges: Iterable[tuple[int, int]]) -> Precedence:
-        """From pairs of a cause and its effect. A cycle is an error."""
-        pairs = list(edges)
+    def of_dag(cls, features: Sequence[str], edges: Iterable[tuple[str, str]]) -> Precedence:
+        """From the names of each cause and its effect. A cycle is an error."""
+        place = {name: j for j, name in enumerate(features)}
+        pairs = [(place[cause], place[effect]) for cause, effect in edges]
         parents: dict[int, list[int]] = {j: [] for j in range(len(features))}
         for cause, effect in pairs:
             parents[effect].append(cause)
@@ -48,12 +49,6 @@ class Precedence:
             ) from None
         return cls(np.array(level, dtype=np.int64), np.array(pairs, dtype=np.int64) if pairs else None)
 
-    @classmethod
-    def of_names(cls, nodes: Sequence[str], edges: Iterable[tuple[str, str]]) -> Precedence:
-        """From the names of each cause and its effect."""
-        place = {name: j for j, name in enumerate(nodes)}
-        return cls.of_dag(nodes, [(place[cause], place[effect]) for cause, effect in edges])
-
     def among(self, features: Sequence[str]) -> Precedence:
         """The precedence of a DAG's first nodes, which follows paths through the others too."""
         if len(features) == len(self.level):
@@ -62,7 +57,8 @@ class Precedence:
         edges = [] if self.edges is None else self.edges.tolist()
         for cause, effect in sorted(edges, key=lambda edge: self.level[edge[1]]):
             above[effect] |= {cause} if cause < len(features) else above[cause]
-        return self.of_dag(features, [(k, j) for j in range(len(features)) for k in sorted(above[j])])
+        pairs = [(features[k], name) for j, name in enumerate(features) for k in sorted(above[j])]
+        return self.of_dag(features, pairs)
 
     @cached_property
     def levels(self) -> list[np.ndarray]:

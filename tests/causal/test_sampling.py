@@ -128,7 +128,7 @@ def test_deterministic_features_are_sampled_too():
 )
 def test_admissible_orders_are_uniform(edges):
     admissible = [o for o in permutations(range(5)) if all(o.index(i) < o.index(j) for i, j in edges)]
-    precedence = Precedence.of_dag("abcde", edges)
+    precedence = Precedence.of_dag(range(5), edges)
     counts = Counter(map(tuple, random_orders(precedence, 8000, np.random.default_rng(0)).tolist()))
     assert set(counts) == set(admissible)
     assert chisquare(list(counts.values())).pvalue > 0.001

@@ -63,10 +63,9 @@ class LinearSCM(GaussianModel):
     ) -> None:
         nodes, pairs, weights = read_graph(edges)
         self.features = read_features(nodes if features is None else features)
-        place = dict(zip(nodes, columns_of(nodes, self.features, "the graph"), strict=True))
-        ends = [(place[cause], place[effect]) for cause, effect in pairs]
-        self.precedence = Precedence.of_dag(self.features, ends)
-        self._ends = np.array(ends, dtype=np.int64).reshape(-1, 2)
+        columns_of(nodes, self.features, "the graph")
+        self.precedence = Precedence.of_dag(self.features, pairs)
+        self._ends = np.zeros((0, 2), np.int64) if self.precedence.edges is None else self.precedence.edges
         self._edges = {edge: _read_weight(edge, weight) for edge, weight in zip(pairs, weights, strict=True)}
         self.mean = read_vector(means, self.features, "mean", default=0)
         self.noise = _read_noise(noise, self.features)

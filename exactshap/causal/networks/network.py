@@ -15,7 +15,6 @@ from exactshap._support.report import plain
 from exactshap._support.seeds import Seed, read_rng
 from exactshap.causal.game import CausalGame, Options, quantity
 from exactshap.causal.inputs import (
-    Edge,
     Graph,
     Names,
     columns_of,
@@ -35,7 +34,6 @@ from exactshap.causal.networks.tables import (
     table_shape,
 )
 from exactshap.causal.numbers import arithmetic_for, nearest_floats
-from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Predictor
 from exactshap.data.names import distinct, position
 from exactshap.data.rows import Table
@@ -66,6 +64,8 @@ class BayesianNetwork(DiscreteModel):
         Fraction(9, 10)
     """
 
+    kind = "Bayesian network"
+
     def __init__(self, nodes: Mapping[str, Mapping[str, Any]], latent: Names = ()) -> None:
         if not isinstance(nodes, Mapping):
             raise ExactShapError(
@@ -80,15 +80,8 @@ class BayesianNetwork(DiscreteModel):
                     f"node {name!r} needs a 'table', with 'parents' and 'states' if any, not {brief(spec)}"
                 )
         self.states = {name: States.of(name, spec.get("states", (0, 1))) for name, spec in specs.items()}
-        self.parents = {
-            name: distinct(read_names(spec.get("parents", ()), f"the parents of {name!r}"), f"node {name!r}")
-            for name, spec in specs.items()
-        }
-        causes = list(dict.fromkeys(cause for cause, _ in self.edges))
-        place = dict(zip(causes, columns_of(causes, self.nodes, "a list of parents"), strict=True))
-        self.parent_columns = [[place[parent] for parent in own] for own in self.parents.values()]
-        graph = Precedence.of_names(self.nodes, self.edges)
-        self.level, self.precedence = graph.level, graph.among(self.features)
+        listed = {n: read_names(s.get("parents", ()), f"the parents of {n!r}") for n, s in specs.items()}
+        self._connect({name: distinct(own, f"node {name!r}") for name, own in listed.items()})
         self.tables = {
             name: read_table(spec["table"], self.states[name], self.parent_states(name))
             for name, spec in specs.items()
@@ -153,11 +146,6 @@ class BayesianNetwork(DiscreteModel):
         network = cls({name: fitted(name) for name in names}, latent)
         network.origin = f"fitted to {quantity(table.length, 'row')}"
         return network
-
-    @property
-    def edges(self) -> list[Edge]:
-        """Each (cause, effect)."""
-        return [(parent, name) for name, own in self.parents.items() for parent in own]
 
     def parent_states(self, name: str) -> list[States]:
         """The states of each of a node's parents."""
@@ -260,9 +248,6 @@ class BayesianNetwork(DiscreteModel):
         }
         optional = {key: value for key in ("latent", "origin") if (value := getattr(self, key))}
         return plain({"features": self.features, "nodes": nodes} | optional)
-
-    def structure(self) -> tuple[str, str]:
-        return "Bayesian network", self.graph_size(len(self.edges))
 
 
 def tally(shape: tuple[int, ...], places: Any) -> np.ndarray:

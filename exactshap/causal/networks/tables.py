@@ -12,7 +12,7 @@ import numpy as np
 
 from exactshap._support.formulas import as_exact_probability, is_formula
 from exactshap._support.rationals import to_float
-from exactshap.causal.game import CausalModel
+from exactshap.causal.game import GraphModel
 from exactshap.causal.inputs import as_list
 from exactshap.data.values import as_label, distinct_values, is_missing
 from exactshap.errors import ExactShapError, LimitError, brief, listing
@@ -75,21 +75,12 @@ class States(tuple[Any, ...]):
         return [as_label(state) for state in self]
 
 
-class DiscreteModel(CausalModel):
+class DiscreteModel(GraphModel):
     """What inference needs from a Bayesian network. Its nodes are the features, and then the latent ones."""
 
-    level: np.ndarray
-    """For each node, the length of the longest chain of causes above it."""
     states: dict[str, States]
     tables: dict[str, np.ndarray]
     """For each node, exact entries with an axis for each parent and a last one for the node."""
-    parent_columns: list[list[int]]
-    """For each node, where its parents stand among the nodes."""
-
-    @property
-    def nodes(self) -> tuple[str, ...]:
-        """The features, and then the latent nodes."""
-        return self.features + self.latent
 
 
 def table_shape(states: States, parents: Sequence[States]) -> tuple[int, ...]:

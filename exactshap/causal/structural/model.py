@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exactshap._support.seeds import Seed, read_rng
-from exactshap.causal.game import CausalGame, CausalModel, Options, quantity
-from exactshap.causal.inputs import Edge, Graph, Names, read_dag, read_nodes, read_size
+from exactshap.causal.game import CausalGame, GraphModel, Options, quantity
+from exactshap.causal.inputs import Graph, Names, read_dag, read_nodes, read_size
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Precedence
 from exactshap.causal.predictors import Compiled, Predictor, check_labels, check_missing
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class SCM(CausalModel):
+class SCM(GraphModel):
     """A structural causal model: a graph without cycles, in which each node has a mechanism of any form.
 
     Parameters:
@@ -51,6 +51,7 @@ class SCM(CausalModel):
         [1.5, 1.5]
     """
 
+    kind = "general SCM"
     report: FitReport | None = None
 
     def __init__(self, mechanisms: Mapping[str, Mechanism], latent: Names = ()) -> None:
@@ -58,7 +59,7 @@ class SCM(CausalModel):
             raise ExactShapError(f"an SCM maps each node's name to its Mechanism, not {brief(mechanisms)}")
         self.features, self.latent = read_nodes(mechanisms, latent)
         given = {str(name): mechanism for name, mechanism in mechanisms.items()}
-        self.mechanisms = {name: given[name] for name in self.features + self.latent}
+        self.mechanisms = {name: given[name] for name in self.nodes}
         for name, mechanism in given.items():
             if not isinstance(mechanism, Mechanism):
                 raise ExactShapError(
@@ -68,8 +69,7 @@ class SCM(CausalModel):
                 raise ExactShapError(
                     f"node {name!r} has the parent {listing(unknown)}, which has no mechanism"
                 )
-        self._graph = Precedence.of_names(list(self.mechanisms), self.edges)
-        self.precedence = self._graph.among(self.features)
+        self._connect({name: own.parents for name, own in self.mechanisms.items()})
 
     @classmethod
     def from_data(
@@ -113,28 +113,20 @@ class SCM(CausalModel):
         """
         table = Table.of(rows)
         edges, parents = read_dag(dag, table, features)
-        read_nodes(parents, latent), Precedence.of_names(list(parents), edges)  # refuse before the long fit
+        read_nodes(parents, latent), Precedence.of_dag(list(parents), edges)  # refuse before the long fit
         mechanisms, report = fit(table, parents, estimators or {}, categorical, read_rng(rng))
         scm = cls(mechanisms, latent)
         scm.origin, scm.report = f"fitted to {quantity(table.length, 'row')}", report
         return scm
 
-    @property
-    def edges(self) -> list[Edge]:
-        """Each (cause, effect)."""
-        return [(parent, name) for name, own in self.mechanisms.items() for parent in own.parents]
-
     def sample(self, size: int, rng: Seed = None) -> pd.DataFrame:
         """Rows of the features, drawn from the model."""
         import pandas as pd
 
-        simulation = Simulation(self.mechanisms, self._graph.level)
+        simulation = Simulation(self.mechanisms, self.parent_columns, self.level)
         world = simulation.observe(read_rng(rng).random((len(self.mechanisms), max(read_size(size), 1))))
         books = simulation.codebooks
         return pd.DataFrame({name: books[j].decode(world[j, :size]) for j, name in enumerate(self.features)})
-
-    def structure(self) -> tuple[str, str]:
-        return "general SCM", self.graph_size(len(self.edges))
 
     def check(self, predictor: Predictor, options: Options, coalition: np.ndarray | None = None) -> None:
         """Mechanisms only run forwards, so observing a feature must tell nothing new of its causes."""
@@ -146,10 +138,10 @@ class SCM(CausalModel):
         known = set(members if options.asymmetric or coalition is not None else ())
         children = Counter(cause for cause, _ in self.edges)
         for name in members:
-            causes = list(self.mechanisms[name].parents)
+            causes = list(self.parents[name])
             for cause in causes:
                 if cause in self.latent and children[cause] == 1:  # it is part of this feature's own noise
-                    causes += self.mechanisms[cause].parents
+                    causes += self.parents[cause]
                 elif cause not in known:
                     raise ExactShapError(
                         f"an SCM cannot condition on {name!r} without its cause {cause!r}: use causal or"
@@ -158,7 +150,7 @@ class SCM(CausalModel):
 
     def game(self, predictor: Predictor, rows: Rows, options: Options) -> CausalGame:
         check_sampled(predictor, options, "an SCM")
-        table, simulation = Table.of(rows), Simulation(self.mechanisms, self._graph.level)
+        table, simulation = Table.of(rows), Simulation(self.mechanisms, self.parent_columns, self.level)
         if not table.length:
             raise ExactShapError("the table has no rows")
         books = [simulation.codebooks[j] for j in range(len(self.features))]

@@ -14,15 +14,14 @@ _TRIAL_DRAWS = 256
 
 
 class Simulation:
-    """Arrays have the nodes on their first axis, in the order of `mechanisms`, and hold `Codebook` floats."""
+    """Arrays have the nodes on their first axis, in the order of `nodes`, and hold `Codebook` floats."""
 
-    def __init__(self, mechanisms: Mapping[str, Mechanism], level: np.ndarray) -> None:
-        self._mechanisms, place = list(mechanisms.items()), {name: j for j, name in enumerate(mechanisms)}
-        self._parents = [[place[parent] for parent in own.parents] for own in mechanisms.values()]
+    def __init__(self, nodes: Mapping[str, Mechanism], parents: list[list[int]], level: np.ndarray) -> None:
+        self._mechanisms, self._parents = list(nodes.items()), parents
         self._order = np.argsort(level, kind="stable").tolist()
         # A trial run shows which nodes are numbers and which are labels.
         self.codebooks: dict[int, Codebook] = {}
-        self.observe(np.random.default_rng(0).random((len(place), _TRIAL_DRAWS)))
+        self.observe(np.random.default_rng(0).random((len(nodes), _TRIAL_DRAWS)))
 
     def observe(self, uniforms: np.ndarray) -> np.ndarray:
         """Nodes × draws without any intervention. Root causes take the first uniforms, the most even ones."""
