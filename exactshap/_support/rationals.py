@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from exactshap.errors import ExactShapError, LimitError, brief
+from exactshap.errors import ExactShapError, LimitError, brief, listing
 
 Number = int | float | Fraction | Decimal | str | np.integer | np.floating
 """What `as_fraction` reads exactly. Text is a decimal or a ratio, such as "0.25" or "1/3"."""
@@ -60,6 +60,19 @@ def as_probability(value: Any, what: str) -> Fraction:
     if not 0 <= number.numerator <= number.denominator:
         raise ExactShapError(f"{what} is {brief(value)}, but a probability must lie in [0, 1]")
     return number
+
+
+def as_interval(given: Any, what: str, read: Callable[[Any, str], Fraction]) -> tuple[Fraction, Fraction]:
+    """The ends of `(low, high)`, `{"low": …, "high": …}` or one number, each as `read` reads it."""
+    if hasattr(given, "keys") and set(given.keys()) == {"low", "high"}:
+        given = given["low"], given["high"]
+    ends = list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else [given, given]
+    if len(ends) != 2:
+        raise ExactShapError(f"{what} must be (low, high) or one number, not {brief(given)}")
+    low, high = (read(end, f"an end of {what}") for end in ends)
+    if low > high:
+        raise ExactShapError(f"{what} is reversed: give the low end first, not {listing(ends)}")
+    return low, high
 
 
 def to_text(number: Fraction | int) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactshap._support.deadline import Deadline
-from exactshap._support.rationals import Number, as_fraction, as_probability, to_text
+from exactshap._support.rationals import Number, as_fraction, as_interval, as_probability, to_text
 from exactshap._support.report import entry, plain, shown
 from exactshap.circuit import Circuit
 from exactshap.data.columns import absent_value
@@ -244,20 +244,8 @@ def _entry(given: Any, name: str) -> Ends | ValueIntervals:
     return value_intervals([(value, _interval(ends, f"{name}[{value}]")) for value, ends in pairs], name)
 
 
-def _interval(given: Any, name: str) -> tuple[Fraction, Fraction]:
-    if hasattr(given, "keys") and set(given.keys()) == set(_ENDS):
-        given = [given[end] for end in _ENDS]
-    ends = list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else [given, given]
-    if len(ends) != 2:
-        raise ExactShapError(
-            f"the interval of {name!r} must be (low, high) or one number, not {brief(given)}"
-        )
-    low, high = (as_probability(end, f"an end of the interval of {name!r}") for end in ends)
-    if low > high:
-        raise ExactShapError(
-            f"the interval of {name!r} is reversed: give the low end first, not {listing(ends)}"
-        )
-    return low, high
+def _interval(given: Any, name: str) -> Ends:
+    return as_interval(given, f"the interval of {name!r}", as_probability)
 
 
 def _probability(marginal: Marginal, name: str) -> Fraction:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactshap._support.deadline import Deadline
-from exactshap._support.rationals import as_fraction
+from exactshap._support.rationals import as_fraction, as_interval
 from exactshap.causal.game import Options
 from exactshap.causal.gaussian.model import not_gaussian, read_data
 from exactshap.causal.gaussian.scm import LinearSCM
@@ -20,14 +20,7 @@ from exactshap.causal.networks.factors import ONE, Factors
 from exactshap.causal.numbers import rational
 from exactshap.causal.predictors import Polynomial, Predictor
 from exactshap.causal.uncertainty.families import family_within
-from exactshap.causal.uncertainty.region import (
-    Ends,
-    Given,
-    UncertainNumbers,
-    numbers_at,
-    read_ends,
-    uncertain_numbers,
-)
+from exactshap.causal.uncertainty.region import Ends, Given, UncertainNumbers, numbers_at, uncertain_numbers
 from exactshap.data.rows import Table
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.gates.game import Game, Pool
@@ -50,7 +43,7 @@ class EdgeWeights(UncertainNumbers):
                 f"the causal model has no edge {brief(edge)}: add it with weight 0, or choose from"
                 f" {listing(self.scm.edges)}"
             )
-        return edge, read_ends(key, given, as_fraction)
+        return edge, as_interval(given, f"the interval of {brief(key)}", as_fraction)
 
     def around(self, radius: Fraction, relative: bool) -> dict[Edge, Ends]:
         weights = {edge: rational(weight, "a weight") for edge, weight in self.scm.edges.items()}

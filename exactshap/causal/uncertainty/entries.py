@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactshap._support.deadline import Deadline, Expired
-from exactshap._support.rationals import as_probability
+from exactshap._support.rationals import as_interval, as_probability
 from exactshap.causal.game import Options
 from exactshap.causal.networks.inference import MAX_EDGES, Inference
 from exactshap.causal.networks.network import BayesianNetwork, tally
@@ -21,14 +21,7 @@ from exactshap.causal.numbers import Exact, rational
 from exactshap.causal.orders import Steps
 from exactshap.causal.predictors import Predictor
 from exactshap.causal.uncertainty.families import CoarseFamily, family_within
-from exactshap.causal.uncertainty.region import (
-    Ends,
-    Given,
-    UncertainNumbers,
-    numbers_at,
-    read_ends,
-    uncertain_numbers,
-)
+from exactshap.causal.uncertainty.region import Ends, Given, UncertainNumbers, numbers_at, uncertain_numbers
 from exactshap.data.names import distinct
 from exactshap.data.rows import Table
 from exactshap.distributions.confidence import binomial_interval
@@ -59,13 +52,13 @@ class TableEntries(UncertainNumbers):
 
     def read(self, key: Any, given: Any) -> tuple[TableRow, Ends]:
         """A key is like "wet=yes | rain=no" or ("wet", "yes", "no")."""
+        low, high = as_interval(given, f"the interval of {brief(key)}", as_probability)
         if key in self._rows:  # which needs no parsing, whatever marks the names hold
-            return self._rows[key], read_ends(key, given, as_probability)
+            return self._rows[key], (low, high)
         name, state, conditions = _entry(key, self.network)
         *row, place = self.network.entry(name, state, conditions)
         if (count := len(self.network.states[name])) != 2:
             raise ExactShapError(f"{name!r} has {count} states, but only binary nodes take intervals")
-        low, high = read_ends(key, given, as_probability)
         return (name, tuple(row)), (low, high) if place else (1 - high, 1 - low)
 
     def around(self, radius: Fraction, relative: bool) -> dict[str, Ends]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import singledispatch
@@ -14,7 +14,6 @@ from exactshap._support.deadline import Deadline
 from exactshap._support.rationals import Number, as_fraction
 from exactshap._support.report import shown
 from exactshap.causal.game import CausalModel, Conditioning, Options, quantity
-from exactshap.causal.inputs import as_list
 from exactshap.causal.loading import Causes, as_causal_model
 from exactshap.causal.predictors import Predictor
 from exactshap.causal.reading import read_model
@@ -174,17 +173,6 @@ def _read_intervals(intervals: Ranges, numbers: UncertainNumbers) -> Given:
             raise ExactShapError(f"{brief(key)} and another key both give one number its interval: keep one")
         found[place] = ends
     return found
-
-
-def read_ends(key: Any, given: Any, read: Callable[[Any, str], Fraction]) -> Ends:
-    what = f"the interval of {brief(key)}"
-    ends = [given, given] if (listed := as_list(given)) is None else listed
-    if len(ends) != 2:
-        raise ExactShapError(f"{what} must be (low, high) or one number, not {brief(given)}")
-    low, high = (read(end, f"an end of {what}") for end in ends)
-    if low > high:
-        raise ExactShapError(f"{what} is reversed: give the low end first")
-    return low, high
 
 
 def numbers_at(given: Given, point: Point) -> dict[Any, Fraction]:
