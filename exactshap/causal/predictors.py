@@ -12,9 +12,9 @@ import numpy as np
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.quickscorer import compares_floats, leaf_tables
 from exactshap.circuit import Circuit
-from exactshap.circuit.domains import Categorical, Numeric
+from exactshap.circuit.domains import Categorical, Domain, Numeric
 from exactshap.circuit.prediction import predict_cells
-from exactshap.data.values import as_floats
+from exactshap.data.values import all_words, as_floats
 from exactshap.errors import ExactShapError, brief, listing
 
 Monomial = tuple[int, ...]
@@ -192,11 +192,20 @@ def check_labels(predictor: Predictor, j: int, name: str, labels: np.ndarray) ->
     """Refuse a model that cannot read the labels which the causal model gives its feature j."""
     if isinstance(predictor, Polynomial):
         raise ExactShapError(f"the model reads {name!r} as a number, but its values are {listing(labels)}")
-    if isinstance(predictor, Compiled):
-        domain = predictor.circuit.domains[predictor.columns.index(j)]
-        cells = domain.encode(labels, name)
-        if isinstance(domain, Categorical) and (cells >= len(domain.levels)).all():
-            raise ExactShapError(
-                f"the model's categories of {name!r} are {listing(domain.levels)}, but the causal model's are"
-                f" {listing(labels)}: give them the same names"
-            )
+    trees = predictor.margin if isinstance(predictor, Function) else predictor
+    if trees is not None and j in trees.reads():
+        label_cells(trees.circuit.domains[trees.columns.index(j)], labels, name)
+
+
+def label_cells(domain: Domain, labels: np.ndarray, name: str) -> np.ndarray:
+    """The model's cell for each value that a causal model gives a feature. It must know one of them."""
+    cells = domain.encode(labels, name)
+    # A model that knows categories only by number lists just those that it tests.
+    if not isinstance(domain, Categorical) or (domain.codes and not all_words(domain.levels)):
+        return cells
+    if (cells >= len(domain.levels)).all():
+        raise ExactShapError(
+            f"the model's categories of {name!r} are {listing(domain.levels)}, but the causal model's are"
+            f" {listing(labels)}: give them the same names"
+        )
+    return cells

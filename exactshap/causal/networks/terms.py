@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial, reduce
-from itertools import accumulate, product
+from itertools import accumulate, compress, product
 from operator import or_
 from typing import Any
 
@@ -22,11 +22,11 @@ from exactshap._support.formulas import as_exact
 from exactshap._support.rationals import as_fraction
 from exactshap.causal.networks.factors import ONE, Factors
 from exactshap.causal.networks.tables import DiscreteModel, States
-from exactshap.causal.predictors import Compiled, Function, Polynomial, Predictor
+from exactshap.causal.predictors import Compiled, Function, Polynomial, Predictor, check_labels, label_cells
 from exactshap.circuit.domains import Categorical, Domain
 from exactshap.circuit.extent import output_width
 from exactshap.data.values import all_words
-from exactshap.errors import ExactShapError, LimitError, listing
+from exactshap.errors import LimitError
 
 MAX_TERMS = 100_000
 """A circuit with more edges than this may have a term for each, so trees of any size fit."""
@@ -148,13 +148,7 @@ def _cells(states: States, domain: Domain) -> np.ndarray:
     """The model's cell for each state."""
     if not isinstance(domain, Categorical) or (domain.codes and not all_words(domain.levels)):
         states.numbers()
-    cells = domain.encode(np.fromiter(states, dtype=object), states.name)
-    if isinstance(domain, Categorical) and not domain.codes and (cells >= len(domain.levels)).all():
-        raise ExactShapError(
-            f"the model's categories of {states.name!r} are {listing(domain.levels)}, but the network's"
-            f" states are {listing(states)}: give them the same names"
-        )
-    return cells
+    return label_cells(domain, np.fromiter(states, dtype=object), states.name)
 
 
 def _monomials(polynomial: Polynomial, states: list[States], events: Events) -> dict[int, Any]:
@@ -181,6 +175,8 @@ def _outputs(function: Function, states: list[States], events: Events) -> dict[i
             f" {MAX_TABULATED:,}: use a tree, an ensemble, a circuit or a polynomial"
         )
     words = [function.takes_words and not own.numeric for own in read]
+    for j in compress(function.columns, words):
+        check_labels(function, j, states[j].name, np.fromiter(states[j], dtype=object))
     values = (own if worded else map(float, own.numbers()) for own, worded in zip(read, words, strict=True))
     outputs = function.apply(np.array(list(product(*values)), dtype=object if any(words) else np.float64))
     choices = product(*([events.only(j, k) for k in range(events.sizes[j])] for j in function.columns))

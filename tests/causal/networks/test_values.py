@@ -4,10 +4,14 @@ from itertools import product
 from math import prod
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import exactshap as es
@@ -268,6 +272,17 @@ def test_states_that_do_not_match():
     assert causal.shap_values(smokes, [1], network.coded({"yes": 1, "no": 0}))["smoke"] == 0.75
     spelled = causal.BayesianNetwork({"smoke": {"states": ["1", "0"], "table": [0.25, 0.75]}})
     assert causal.shap_values(smokes, [1], spelled)["smoke"] == 0.75
+
+
+def test_a_model_that_knows_none_of_the_states_is_refused():
+    rows = pd.DataFrame({"smoke": pd.Categorical(["no", "yes"] * 40)})
+    settings = {"n_estimators": 1, "n_jobs": 1, "verbose": -1}
+    encoded = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LGBMClassifier(**settings))
+    network = causal.BayesianNetwork({"smoke": {"states": ["No", "Yes"], "table": [0.5, 0.5]}})
+    scm = causal.SCM({"smoke": causal.Mechanism([], lambda _, u: np.where(u < 0.5, "No", "Yes"))})
+    for model, causes in product((LGBMRegressor(**settings), encoded), (network, scm)):
+        with pytest.raises(es.ExactShapError, match=r"'no', 'yes', but the causal model's are '(No|Yes)'"):
+            causal.shap_values(model.fit(rows, rows.smoke == "yes"), {"smoke": "Yes"}, causes)
 
 
 @pytest.mark.parametrize("exact", [False, True])
