@@ -99,34 +99,25 @@ def _link(model: Any) -> Link | None:
 
 
 def _forest(model: Any, output: int | None) -> tuple[Source, Output]:
-    estimators = getattr(model, "estimators_", [model])
-    if hasattr(model, "classes_"):
-        chosen = _probability(model, output)
-    else:
-        chosen = outputs.of_targets("prediction", model.n_outputs_, output)
-    trees, domains = _trees(model, estimators, chosen.column)
-    weights = [Fraction(1, len(estimators))] * len(estimators)
-    return assemble(trees, _names(model), domains, chosen.linked(Link("identity")), weights), chosen
-
-
-def _bagging(model: Any, output: int | None) -> tuple[Source, Output]:
-    """Each tree has its own choice of the features, and may have met only some of the classes."""
-    estimators = model.estimators_
-    if not type(first := estimators[0]).__module__.startswith("sklearn.tree.") or _categories(first):
+    """A mean of trees. A bagged tree has its own choice of features, and may not have met every class."""
+    estimators, subsets = getattr(model, "estimators_", [model]), getattr(model, "estimators_features_", ())
+    first, classifies = estimators[0], hasattr(model, "classes_")
+    if subsets and (not type(first).__module__.startswith("sklearn.tree.") or _categories(first)):
         raise ExactShapError(
             f"this {type(model).__name__} holds {brief(first)}: only scikit-learn's single trees, without "
             "categorical features, are read when bagged"
         )
-    if hasattr(model, "classes_"):
+    if classifies:
         chosen = _probability(model, output)
-        values = [tree.tree_.value[:, 0] @ (tree.classes_ == chosen.column) for tree in estimators]
     else:
         chosen = outputs.of_targets("prediction", first.n_outputs_, output)
-        values = [tree.tree_.value[:, chosen.column, 0] for tree in estimators]
-    trees, domains = _trees(model, estimators, 0)
-    subsets = zip(model.estimators_features_, estimators, strict=True)
-    feature = np.concatenate([subset[tree.tree_.feature.clip(0)] for subset, tree in subsets])
-    trees = replace(trees, value=np.concatenate(values), feature=feature)
+    trees, domains = _trees(model, estimators, 0 if subsets and classifies else chosen.column)
+    if subsets:
+        tested = [own[tree.tree_.feature.clip(0)] for own, tree in zip(subsets, estimators, strict=True)]
+        trees = replace(trees, feature=np.concatenate(tested))
+    if subsets and classifies:
+        values = [tree.tree_.value[:, 0] @ (tree.classes_ == chosen.column) for tree in estimators]
+        trees = replace(trees, value=np.concatenate(values))
     weights = [Fraction(1, len(estimators))] * len(estimators)
     return assemble(trees, _names(model), domains, chosen.linked(Link("identity")), weights), chosen
 
@@ -266,10 +257,7 @@ def _histogram_boosting(model: Any, output: int | None) -> tuple[Source, Output]
 
 
 _READERS = {
-    "DecisionTree": _forest,
-    "RandomForest": _forest,
-    "ExtraTrees": _forest,
-    "Bagging": _bagging,
+    **dict.fromkeys(("DecisionTree", "RandomForest", "ExtraTrees", "Bagging"), _forest),
     "GradientBoosting": _boosting,
     "HistGradientBoosting": _histogram_boosting,
 }
