@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self, overload
@@ -11,14 +12,16 @@ import numpy as np
 from exactshap._support.files import PathLike
 from exactshap.circuit.domains import Binary
 from exactshap.circuit.encoder import Encoder
-from exactshap.circuit.group_values import as_one
 from exactshap.circuit.ir import CircuitIR
 from exactshap.circuit.lowering import Lowered, lower
 from exactshap.circuit.prediction import predict_cells
 from exactshap.circuit.saving import save
 from exactshap.data.rows import Table
 from exactshap.data.types import Entity, ManyRows, Rows
+from exactshap.data.values import as_objects, is_missing
 from exactshap.errors import ExactShapError
+
+_SHOWN = 3  # of a group's values
 
 
 class Circuit(CircuitIR):
@@ -73,7 +76,7 @@ class Circuit(CircuitIR):
         columns = table.snapshot(self.columns)
         if self.grouping is None:
             return columns
-        return [as_one({self.columns[k]: columns[k] for k in own}) for own in self.members]
+        return [_as_one({self.columns[k]: columns[k] for k in own}) for own in self.members]
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file that `load` reads back, with nothing rounded."""
@@ -102,3 +105,27 @@ class Circuit(CircuitIR):
 def _binary_encoder(columns: tuple[str, ...]) -> Encoder:
     """Shared, since a study of Boolean functions makes thousands of circuits on the same features."""
     return Encoder(columns, (Binary(),) * len(columns))
+
+
+def _as_one(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A group as text: for dummies the name of the one that is 1, and otherwise its first few values."""
+    own = list(columns.values())
+    if len(own) == 1:
+        return own[0]
+    if _are_dummies(own):
+        return as_objects([*columns, "none"])[np.argmax([*own, np.ones(len(own[0]))], axis=0)]
+    texts = [list(map(_text, column.tolist())) for column in own[:_SHOWN]]
+    return as_objects([", ".join(row) + ", …" * (len(own) > _SHOWN) for row in zip(*texts, strict=True)])
+
+
+def _are_dummies(columns: list[np.ndarray]) -> bool:
+    values = np.array(columns)
+    if values.dtype == object and not set(map(type, values.flat)) <= {bool, int, float}:
+        return False
+    return bool(((values == 0) | (values == 1)).all() and (values.sum(axis=0) <= 1).all())
+
+
+def _text(value: object) -> str:
+    if is_missing(value):
+        return "missing"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -15,7 +15,7 @@ from exactshap._support.formulas import SympyExpression
 from exactshap._support.rationals import Number, to_text
 from exactshap._support.report import Tabular, entry
 from exactshap.circuit import Circuit
-from exactshap.circuit.precision import Precision
+from exactshap.circuit.encoder import Precision
 from exactshap.data.names import Naming, distinct, match
 from exactshap.data.rows import Table
 from exactshap.data.types import Labelled, Rows
