@@ -23,7 +23,7 @@ from exactshap.causal.gaussian.model import GaussianModel
 from exactshap.causal.inputs import ARROW, read_graph, read_names, read_order
 from exactshap.causal.predictors import Compiled
 from exactshap.causal.reading import read_model
-from exactshap.causal.structural.codebook import holds_numbers
+from exactshap.causal.structural.simulation import holds_numbers
 from exactshap.causal.uncertainty.region import Ranges, Uncertainty
 from exactshap.circuit import Builder, Categorical, Domain, Numeric
 from exactshap.cli import options, plotting, specs

@@ -18,8 +18,7 @@ import numpy as np
 from exactshap._support.deadline import Progress
 from exactshap.causal.game import BLOCK, CausalGame, slices
 from exactshap.causal.gaussian.algebra import gains
-from exactshap.causal.gaussian.equations import Equations, Interaction
-from exactshap.causal.gaussian.law import GaussianLaw
+from exactshap.causal.gaussian.equations import Equations, GaussianLaw, Interaction
 from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Steps
 from exactshap.causal.predictors import Polynomial

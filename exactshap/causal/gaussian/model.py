@@ -10,7 +10,7 @@ import numpy as np
 
 from exactshap.causal.game import CausalGame, Options
 from exactshap.causal.gaussian.algebra import closure
-from exactshap.causal.gaussian.law import GaussianLaw
+from exactshap.causal.gaussian.equations import GaussianLaw
 from exactshap.causal.gaussian.linear import LinearGame
 from exactshap.causal.gaussian.moments import PolynomialGame, centred
 from exactshap.causal.gaussian.sampling import GaussianSampler

@@ -10,16 +10,19 @@ import numpy as np
 
 from exactshap._support.deadline import Progress
 from exactshap.causal.game import CausalGame, slices
-from exactshap.causal.networks.evaluation import Evaluator
-from exactshap.causal.networks.inference import Inference, Piece
-from exactshap.causal.networks.parameters import Entries
+from exactshap.causal.networks.inference import Entries, Inference, Piece
 from exactshap.causal.networks.tables import DiscreteModel
+from exactshap.causal.numbers import Arithmetic
 from exactshap.causal.orders import Precedence, Steps
 from exactshap.causal.predictors import Predictor
 from exactshap.causal.results import CausalExplanation
 from exactshap.data.rows import row_kinds
 from exactshap.errors import ExactShapError, LimitError, listing
-from exactshap.gates.symbolic import symbolic_values
+from exactshap.gates.game import Game, Pool
+from exactshap.gates.index import SHAPLEY
+from exactshap.gates.passes import integrate
+from exactshap.gates.quadrature import Quadrature, gauss_rule
+from exactshap.gates.symbolic import forward, symbolic_values
 
 MAX_WORK = {"floats": 1 << 33, "exact rationals": 1 << 29, "symbols": 1 << 22}
 """The most multiplications for each row, where coalitions are gone through one by one."""
@@ -152,7 +155,7 @@ class _Mean:
         self.piece: Piece = inference.whole("causal")
         self._relevant, entries = inference.players, Entries(inference) if self._observing else game.entries
         self._entry = entries.ends[self.piece.entry, :1]
-        self._evaluate = Evaluator(self.piece, self._entry[:, 0], entries.pool, game.arithmetic)
+        self._evaluate = _Evaluator(self.piece, self._entry[:, 0], entries.pool, game.arithmetic)
 
     def at(self, setting: np.ndarray, showing: np.ndarray, states: np.ndarray) -> np.ndarray:
         """Coalitions × rows."""
@@ -170,3 +173,35 @@ class _Mean:
                 places *= np.where(showing[player, part], at_entity, at_state)
                 means[part, row] = self._evaluate(places)
         return means[which]
+
+
+class _Evaluator:
+    """A piece's output when each input is 0, 1 or its own `entry`, all of which are places in the pool."""
+
+    def __init__(self, piece: Piece, entry: np.ndarray, pool: Pool, arithmetic: Arithmetic) -> None:
+        self._gates, self._arithmetic = piece.gates, arithmetic
+        if arithmetic.symbolic:
+            self._table = arithmetic.array(pool.numbers)
+        elif arithmetic.exact:
+            hull = Game.of(piece.gates, pool, 0, piece.node, np.ones_like(entry), entry)
+            self._residues = hull.grid.residues()
+            self._table = self._residues.table
+        else:
+            self._table = pool.rationals.floats[:, None]
+        self.cost = piece.gates.slots if arithmetic.symbolic else piece.gates.inputs * self._table.shape[1]
+        """How many numbers one evaluation holds."""
+
+    def __call__(self, places: np.ndarray) -> np.ndarray:
+        """The output for each column of inputs."""
+        gates, arithmetic, count = self._gates, self._arithmetic, places.shape[1]
+        if arithmetic.symbolic:
+            return forward(gates, self._table[places], arithmetic.array)[-1]
+        table, own = self._table[places].reshape(gates.inputs, -1), np.arange(gates.inputs, dtype=np.int32)
+        each = self._residues.rule(SHAPLEY, 0) if arithmetic.exact else gauss_rule(SHAPLEY, 0)
+        rule = Quadrature(*(np.tile(field, count) for field in each))
+        totals = integrate(
+            gates, table, own, own, rule._replace(column=np.arange(len(rule.t), dtype=np.int32))
+        )
+        return arithmetic.array(
+            self._residues.read(totals.reshape(count, -1)) if arithmetic.exact else totals
+        )

@@ -24,8 +24,7 @@ from exactshap.causal.inputs import (
     read_size,
 )
 from exactshap.causal.networks.game import NetworkGame
-from exactshap.causal.networks.inference import Inference
-from exactshap.causal.networks.parameters import Entries
+from exactshap.causal.networks.inference import Entries, Inference
 from exactshap.causal.networks.tables import (
     DiscreteModel,
     States,

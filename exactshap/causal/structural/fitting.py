@@ -12,11 +12,11 @@ from exactshap._support.deadline import Progress
 from exactshap.causal.gaussian.algebra import COLLINEAR
 from exactshap.causal.gaussian.model import FEW_VALUES, LARGE_SHARE
 from exactshap.causal.inputs import Names, columns_of, read_names
-from exactshap.causal.structural.codebook import holds_numbers
 from exactshap.causal.structural.fitted import Design, Empirical, FittedFunction, LocationScale, Regression
 from exactshap.causal.structural.mechanism import Mechanism
 from exactshap.causal.structural.report import FitReport, NodeFit
 from exactshap.causal.structural.selection import FOLDS, Task, Trial, held_out
+from exactshap.causal.structural.simulation import holds_numbers
 from exactshap.data.rows import Table
 from exactshap.data.values import as_floats
 from exactshap.errors import ExactShapError, LimitError, brief, require

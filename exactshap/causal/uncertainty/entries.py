@@ -13,9 +13,8 @@ import numpy as np
 from exactshap._support.deadline import Deadline, Expired
 from exactshap._support.rationals import as_interval, as_probability
 from exactshap.causal.game import Options
-from exactshap.causal.networks.inference import MAX_EDGES, Inference
+from exactshap.causal.networks.inference import MAX_EDGES, Entries, Inference
 from exactshap.causal.networks.network import BayesianNetwork, tally
-from exactshap.causal.networks.parameters import Entries
 from exactshap.causal.networks.tables import condition
 from exactshap.causal.numbers import Exact, rational
 from exactshap.causal.orders import Steps
