@@ -27,7 +27,7 @@ from exactshap._support.report import plain
 from exactshap.errors import brief, listing
 from reductions.covers import checked_cover, planted_bounds, simple, whole
 from reductions.families import origin_of
-from reductions.tree import FEATURE, RIVAL, SHIFT, WEIGHT, check_size, edge_tree
+from reductions.tree import FEATURE, RIVAL, SHIFT, WEIGHT, check_size, closed_form, edge_tree
 
 if TYPE_CHECKING:
     import sympy
@@ -282,8 +282,6 @@ class Instance:
         I and T are defined in docs/hard-instances.md. They depend on the number of vertices outside the
         cover, written as Σ p_v, or as the symbol `m` if you give one.
         """
-        from reductions.formula import closed_form
-
         return closed_form(self.free, self.edges, self.epsilon, m) - self.shift
 
     def save(self, path: PathLike) -> None:

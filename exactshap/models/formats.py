@@ -1,23 +1,26 @@
-"""Telling the formats of model files apart."""
+"""Telling models' formats apart: in files, and in the mappings and lists that JSON gives."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+from exactshap._support import exact_json
 from exactshap._support.files import as_text, in_file, read_bytes, read_text
-from exactshap.circuit import Binary
-from exactshap.errors import ExactShapError, LimitError
+from exactshap.circuit import Binary, storage
+from exactshap.errors import ExactShapError, LimitError, listing
 from exactshap.models import fitted
 from exactshap.models.boolean.dimacs import read_cnf
 from exactshap.models.boolean.text import from_formula
-from exactshap.models.documents import read_json
 from exactshap.models.lines import lines
 from exactshap.models.naming import Source
 from exactshap.models.nnf.c2d import read_c2d
 from exactshap.models.nnf.d4 import read_d4
 from exactshap.models.nnf.sdd import read_sdd, vtree_variables
-from exactshap.models.truth_tables import from_full_table
+from exactshap.models.trees import ANY_VALUE, from_tree
+from exactshap.models.truth_tables import from_full_table, from_truth_table
 
 _FIRST_LINES = {"cnf": r"p cnf.*", "c2d": r"nnf \d.*", "d4": r"[oatf] \d+ 0", "sdd": r"sdd \d+"}
 _SUFFIXES = {".cnf": "cnf", ".dimacs": "cnf", ".nnf": "d4", ".sdd": "sdd", ".json": "json"}
@@ -61,7 +64,7 @@ def _read_text(content: bytes, path: Path, output: int | None) -> Source:
         raise _unknown("it is binary")
     match _format(text := as_text(content, path), path.suffix.lower()):
         case "json":
-            return read_json(text, output)
+            return _read_json(text, output)
         case "formula":
             return Source(from_formula(text), spare=Binary())
         case "cnf":
@@ -125,3 +128,44 @@ def _variables_beside(path: Path) -> int | None:
             with in_file(vtree):
                 return vtree_variables(read_text(vtree))
     return None
+
+
+def _read_json(text: str, output: int | None) -> Source:
+    """A saved model is parsed quickly. A typed-in one is parsed again, so that its decimals stay exact."""
+    return _saved(exact_json.parse(text, exact=False), output) or _typed(exact_json.parse(text))
+
+
+def read_document(document: Any, output: int | None) -> Source:
+    return _saved(document, output) or _typed(document)
+
+
+def _saved(document: Any, output: int | None) -> Source | None:
+    for part in (document, document.get("model") if isinstance(document, dict) else None):
+        if storage.is_document(part):
+            return Source.of(storage.from_document(part))
+    first = document[0] if isinstance(document, list) and document else document
+    if isinstance(first, dict) and ("nodeid" in first or "tree_info" in first):
+        raise ExactShapError("this is a dump, which leaves out part of the model: write it with save_model")
+    return fitted.read_saved(document, output)
+
+
+def _typed(document: Any) -> Source:
+    keys = set(document) if isinstance(document, Mapping) else set()
+    if keys & {"tree", "formula", "accepted"}:
+        if len(keys - {"features"}) > 1:
+            raise ExactShapError(
+                f"give 'features' and one of 'tree', 'formula' and 'accepted', not {listing(document)}"
+            )
+        features = document.get("features")
+        if "accepted" in keys:
+            return Source(from_truth_table(features, document["accepted"]))
+        if "formula" in keys:
+            return Source(from_formula(document["formula"], features), spare=Binary())
+        return Source(from_tree(document["tree"], features), spare=ANY_VALUE)
+    tree_like = any(str(key).strip().lower() in ("feature", "low", "high", "branches") for key in keys)
+    if isinstance(document, Mapping | list) and not tree_like:
+        raise ExactShapError(
+            "this is not a model, which is a saved circuit, an XGBoost or CatBoost model, a tree with "
+            "'feature' at its root, or a mapping with 'tree', 'formula' or 'accepted'"
+        )
+    return Source(from_tree(document), spare=ANY_VALUE)

@@ -14,8 +14,7 @@ from exactshap.circuit.groups import Groups, grouped, ungrouped
 from exactshap.errors import ExactShapError, brief
 from exactshap.models import fitted
 from exactshap.models.boolean.symbolic import from_sympy
-from exactshap.models.documents import read_document
-from exactshap.models.formats import read_file
+from exactshap.models.formats import read_document, read_file
 from exactshap.models.naming import Source, arrange, feature_names
 from exactshap.models.polynomials import from_polynomial
 
