@@ -14,24 +14,10 @@ from exactshap._support.rationals import Number, as_fraction
 from exactshap._support.report import plain
 from exactshap._support.seeds import Seed, read_rng
 from exactshap.causal.game import CausalGame, Options, quantity
-from exactshap.causal.inputs import (
-    Graph,
-    Names,
-    columns_of,
-    read_dag,
-    read_names,
-    read_nodes,
-    read_size,
-)
+from exactshap.causal.inputs import Graph, Names, columns_of, read_dag, read_names, read_nodes, read_size
 from exactshap.causal.networks.game import NetworkGame
 from exactshap.causal.networks.inference import Entries, Inference
-from exactshap.causal.networks.tables import (
-    DiscreteModel,
-    States,
-    condition,
-    read_table,
-    table_shape,
-)
+from exactshap.causal.networks.tables import DiscreteModel, States, condition, read_table, table_shape
 from exactshap.causal.numbers import arithmetic_for, nearest_floats
 from exactshap.causal.predictors import Predictor
 from exactshap.data.names import distinct, position
