@@ -86,9 +86,9 @@ class NetworkGame(CausalGame):
         numbers = arithmetic.array(pool.numbers) if arithmetic.symbolic else None
         found = arithmetic.zeros(players + 1, self.length)
         with Progress() as progress:
-            for row, entity in enumerate(self.rows):
+            games = self.entries.games(piece, self.rows, split=True, exact=arithmetic.exact)
+            for row, game in enumerate(games):
                 progress.refresh()
-                game = self.entries.game(piece, entity, split=True, exact=arithmetic.exact)
                 if numbers is not None:
                     found[:-1, row], found[-1, row] = symbolic_values(game, numbers, arithmetic.array)
                 else:

@@ -151,22 +151,27 @@ class Entries:
         if variable is not None:
             self.variable[: first[-1]] = variable
 
-    def game(
-        self, piece: Piece, entity: np.ndarray, variables: int = 0, *, split: bool = False, exact: bool = True
-    ) -> Game:
-        """Player j is node j. With a `split` it has only the direct part, and player n + j has the rest."""
+    def games(
+        self, piece: Piece, rows: np.ndarray, variables: int = 0, *, split: bool = False, exact: bool = True
+    ) -> Iterator[Game]:
+        """Each row's game, in which player j is node j.
+
+        With a `split` that player has only the direct part, and player n + j has the rest.
+        """
         kind, entry, variable = piece.kind, self.ends[piece.entry], self.variable[piece.entry]
-        at_state, at_entity, delta = piece.readings(entity)
-        indirect = np.flatnonzero(kind == INDIRECT)
-        present = np.where((kind == WHOLE) | (kind == UNREAD), delta, entry[:, 0])
-        present[indirect] = self._rest[delta[indirect].astype(int), entry[indirect, 0]]
-        absent = entry * (at_state & (kind != INDIRECT))[:, None]
-        player = piece.node + self._features * (split & ((kind == INDIRECT) | (kind == UNREAD)))
+        is_set, is_direct = (kind == WHOLE) | (kind == UNREAD), kind != INDIRECT
+        indirect = np.flatnonzero(~is_direct)
+        players = self._features * (1 + split)
+        player = piece.node + self._features * (split & (~is_direct | (kind == UNREAD)))
         # A fixed table costs floats fewer lanes without a player, and rationals fewer digits with one.
         moving = np.isin(piece.node, piece.node[variable >= 0]) if exact else True
         player[(kind == FIXED) & moving | (piece.node >= self._features)] = -1
-        players, present = self._features * (1 + split), present * at_entity
-        return Game.of(piece.gates, self.pool, players, player, present, absent, variables, variable).pruned()
+        for entity in rows:
+            at_state, at_entity, delta = piece.readings(entity)
+            present = np.where(is_set, delta, entry[:, 0])
+            present[indirect] = self._rest[delta[indirect].astype(int), entry[indirect, 0]]
+            numbers = present * at_entity, entry * (at_state & is_direct)[:, None]
+            yield Game.of(piece.gates, self.pool, players, player, *numbers, variables, variable).pruned()
 
 
 class _Builder:

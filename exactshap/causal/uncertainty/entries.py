@@ -84,7 +84,7 @@ class TableEntries(UncertainNumbers):
     def family(
         self, given: Given, predictor: Predictor, options: Options, entity: Table, deadline: Deadline
     ) -> GameFamily:
-        network, states = self.network, self.network.encode(entity)[0]
+        network, states = self.network, self.network.encode(entity)
 
         def witness(point: Point) -> BayesianNetwork:
             tables = {name: network.tables[name].copy() for name in {name for name, _ in given}}
@@ -104,7 +104,8 @@ class TableEntries(UncertainNumbers):
             rational(value, "a table entry or a coefficient")
 
         def build(until: Deadline) -> Game:
-            game = entries.game(inference.whole(options.conditioning, uncertain, until), states, len(given))
+            piece = inference.whole(options.conditioning, uncertain, until)
+            [game] = entries.games(piece, states, len(given))
             if not (options.asymmetric and network.edges):
                 return game
             return _over_steps(game, network.precedence.steps(Exact.most_coalitions), until)
