@@ -130,8 +130,8 @@ def shap_moments(
         Means, variances and total-effect indices are exact. What is sampled comes with its standard error.
 
     Cost:
-        A path that tests k binary features costs up to 2^k multiplications, and other features cost more.
-        Past 8,000,000 in all it raises a `LimitError`. Each draw costs one row of `shap_values`.
+        A path that tests k features has 2^k terms, and terms with the same features are taken in pairs. Too
+        many of either raise a `LimitError`. Each draw costs one row of `shap_values`.
 
     Example:
         >>> import exactshap as es

@@ -1,45 +1,44 @@
 """The exact variance of every score under a prior, and each marginal's part in it, from one expansion.
 
-Expand the model's mean output about the entity, as Σ a_U·y^U, where y is a residual plus its offset.
-Feature i's score is minus the sum of the terms that hold a residual of i, each with the index's weight.
-So weigh all terms once, and centre them: Σ h_T·δ^T, in the residuals δ themselves. Then the score is
+Expand the model's mean output as Σ a_M·y^M, in the variables y of `monomials`. Feature i's score is minus the
+sum of the terms that hold a variable of i, each with the index's weight. So weigh all terms once, and centre
+them: Σ h_M·δ^M, where δ is y less its mean m. Then the score is
 
-    −Σ_S δ^S · Σ_k h_{S+k}·(δ_k + offset_k),
+    −Σ h_M·δ^(M − k)·(δ_k + m_k),
 
-where k runs over the residuals of i, and S over the monomials in the others. Distinct monomials are
-uncorrelated, so the variance is a sum of squares. All of this runs modulo primes.
+over the monomials M that hold a variable k of feature i. Features are independent, so two terms are
+correlated only if their monomials have the same features. The variance is a sum over such pairs, of products
+of the covariances of two variables. For a Dirichlet law whose parameters sum to w, and sets of cells A and B,
+that is (m_A∩B − m_A·m_B) / (w + 1). All of this runs modulo primes.
 """
 
 from __future__ import annotations
 
 import math
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from exactshap._support.bits import count_bits, lowest_bit
-from exactshap._support.kernels import compiled, inlined, kernel
-from exactshap._support.rationals import Rationals
+from exactshap._support.deadline import Progress
+from exactshap._support.kernels import inlined, kernel
 from exactshap.circuit import Circuit
-from exactshap.errors import LimitError
+from exactshap.circuit.cells import CellSets
 from exactshap.gates.arithmetic import Residues
-from exactshap.gates.game import Pool
+from exactshap.gates.game import Game, Pool
 from exactshap.gates.index import Index
-from exactshap.gates.layout import Gates, heaviest_product
 from exactshap.gates.passes import integrate
-from exactshap.gates.products import Lists, count_multiplications
+from exactshap.gates.products import Lists
 from exactshap.gates.quadrature import Quadrature
-from exactshap.objective.box.expansion import MAX_PRODUCTS, expand_gates, find_mask, table_bits
+from exactshap.priors.monomials import monomials, too_large
 from exactshap.priors.prior import Dirichlet
-from exactshap.priors.residuals import Residuals
 from exactshap.scores.games import circuit_game
 
-MAX_WORK = 2_000_000_000
-"""The most multiplications, counted once for each prime."""
-_MAX_MASK_WORDS = 50_000_000
-_HELD = 20_000_000  # residues in one table
+MAX_WORK = 20_000_000_000
+"""The most covariances that are multiplied, counted once for each prime."""
+_HELD = 50_000_000  # residues in one table
+_AT_ONCE = 2_000_000  # covariances between returns to Python, where Ctrl-C lands
 
 _Field = tuple[np.ndarray, np.ndarray]  # each column's prime, and its reciprocal
 
@@ -56,163 +55,113 @@ def exact_moments(
     circuit: Circuit, cells: np.ndarray, laws: list[Dirichlet], index: Index
 ) -> list[ScoreMoments]:
     """The moments of each feature's score, for the entity that has these cells."""
-    expansion = _ResidualExpansion(circuit, cells, laws, index)
-    system = expansion.residues()
-    count = len(system.primes)
-    if expansion.products * count > MAX_WORK:
-        raise _too_large(f"{MAX_WORK:,} multiplications of exact digits")
-    width = min(max(_HELD // expansion.gates.slots, 1), 64)
-    blocks = [expansion.squares(system, slice(at, at + width)) for at in range(0, count, width)]
-    found = []
-    for parts in zip(*blocks, strict=True):
-        marginals = np.unique(np.concatenate([own for own, _ in parts]))
-        totals = np.zeros((len(marginals) + 2, count))
-        for at, (own, sums) in zip(range(0, count, width), parts, strict=True):
-            totals[np.append(marginals.searchsorted(own), [-2, -1]), at : at + width] = sums
-        *effects, variance, mean = system.numerators(totals)
-        shares = {
-            j: Fraction(top, variance) for j, top in zip(marginals.tolist(), effects, strict=True) if top
-        }
-        found.append(
-            ScoreMoments(Fraction(mean, system.denominator), Fraction(variance, system.denominator), shares)
+    sums = _PairSums(circuit, cells, laws, index)
+    system, used = sums.system, sums.used.tolist()
+    if sums.work[-1] * len(system.primes) > MAX_WORK:
+        raise too_large(f"{MAX_WORK:,} multiplications of exact digits")
+    width = min(max(_HELD // (len(sums.degrees) + 1), 1), 64)
+    blocks = np.array_split(np.arange(len(system.primes)), -(-len(system.primes) // width))
+    numerators = system.numerators(np.hstack([sums.totals(primes) for primes in blocks]))
+    means, variances, tops = np.split(numerators, [len(used), 2 * len(used)])
+    found = [ScoreMoments(Fraction(0), Fraction(0), {}) for _ in laws]
+    for i, mean, variance in zip(used, means, variances, strict=True):
+        found[i] = ScoreMoments(
+            Fraction(mean, system.denominator), Fraction(variance, system.denominator), {}
         )
+    for (i, j), top in zip(sums.meeting.tolist(), tops, strict=True):
+        if top:
+            found[used[i]].effects[used[j]] = Fraction(top, variances[i])
     return found
 
 
-class _ResidualExpansion:
-    """The model multiplied out in its features' residuals, which are numbered feature by feature.
+class _Covariances(NamedTuple):
+    """What the variables' covariances come from: positions in a pool, or the residues of those numbers."""
 
-    Every literal keeps a constant term, even one that is 0, so the parts of a monomial are monomials too.
-    """
+    means: np.ndarray
+    narrowing: np.ndarray
+    """For each feature, 1 / (w + 1)."""
+    below: np.ndarray
+    """For each feature in turn and each bound between its cells, that times the probability below it."""
+
+
+class _PairSums:
+    """The sums over pairs of monomials. It numbers only the features that the model tests, the `used`."""
 
     def __init__(self, circuit: Circuit, cells: np.ndarray, laws: list[Dirichlet], index: Index) -> None:
-        gates, constants, literals = circuit.lowered
-        self.laws, self.index = laws, index
-        features = [Residuals(law, cell) for law, cell in zip(laws, cells.tolist(), strict=True)]
-        held, owners = literals.holding(cells).tolist(), literals.feature.tolist()
-        slopes = [
-            features[j].slopes(tuple(literals.bounds_of(k).tolist()), held[k]) for k, j in enumerate(owners)
-        ]
-        self.first = np.cumsum([0, *(len(own.used) for own in features)])
-        self.feature = np.repeat(np.arange(len(laws)), np.diff(self.first))
+        _, constants, literals = circuit.lowered
+        held, pool, self._index = literals.holding(cells), Pool(constants), index
+        self._monomials = _, variables, factors, _, alike = monomials(circuit, held)
+        self.degrees, members = np.diff(factors.start), np.diff(alike.start)
+        each = members * (members + 1.0) / 2 * self.degrees[alike.items[alike.start[:-1]]]
+        self.work = np.append(0, each.cumsum())
+        """The covariances that are multiplied before each group."""
 
-        # The inputs are the constants, each literal's truth, and its slopes. A new gate adds up each literal.
-        pool = Pool(constants)
-        degree = heaviest_product(gates, (np.arange(gates.inputs) >= len(constants)).astype(np.int64))
-        self._slopes = pool.place(slope for own in slopes for slope in own.values())
-        self._variances = pool.place(residual.variance for own in features for residual in own.used)
-        self._offsets = pool.place(residual.offset for own in features for residual in own.used)
-        # A term plus itself times one of these is the term times the index's weight for its size.
-        self._weights = pool.place([0, *(index.weight(0, size) - 1 for size in range(degree))])
-        anything = np.tile([0, 1], (len(owners), 1))  # so that this game's grid bounds the scores everywhere
-        self._hull = circuit_game(circuit, cells, pool, anything, index)
-        self.numbers: Rationals = pool.rationals
-        places = np.concatenate([len(pool.numbers) + np.arange(len(constants)), held, self._slopes])
-        self._inputs = np.repeat(places, 2).astype(np.int32)
-        bits = [self.first[j] + k for j, own in zip(owners, slopes, strict=True) for k in own]
-        summed = _with_sums(gates, len(constants), np.array([len(own) for own in slopes], dtype=np.int64))
+        self.used, owner = np.unique(variables.feature, return_inverse=True)
+        laws, variables = [laws[j] for j in self.used], variables._replace(feature=owner.astype(np.int32))
+        self._sets, self._numbers = _covariances(variables, laws, pool)
+        # A term plus itself times one of these is the term times the index's weight for its degree.
+        self._weights = pool.place([0, *(index.weight(0, k) - 1 for k in range(self.degrees.max(initial=0)))])
+        slopes = np.append(np.zeros(len(constants), dtype=int), pool.place([1, -1])[held.astype(int)])
+        values = np.append(len(pool.numbers) + np.arange(len(constants)), held)
+        self._inputs = np.column_stack([values, slopes]).astype(np.int32).ravel()
+        anything = np.tile([0, 1], (len(held), 1))  # so that this game's grid bounds the scores everywhere
+        self.system = _residues(circuit_game(circuit, cells, pool, anything, index), laws)
 
-        words = max(-(-len(self.feature) // 64), 1)
-        most = float(min(math.prod(len(own.used) + 1 for own in features), 2**99))
-        self.products = int(count_multiplications(summed, np.ones(summed.inputs, dtype=np.int8), most))
-        if self.products > (limit := min(MAX_PRODUCTS, _MAX_MASK_WORDS // words)):
-            raise _too_large(f"{limit:,} multiplications")
-        is_slope = np.arange(summed.inputs) >= gates.inputs
-        bit = np.array([0] * gates.inputs + bits, dtype=np.int64)
-        terms = np.column_stack([~is_slope, is_slope])
-        *arrays, masks = expand_gates(summed, terms, bit, words, self.products)
-        self.gates = Gates(2 * summed.inputs, *arrays)
-        self.start, self.residual, self.rest = _factors(masks)
+        features = owner.astype(np.min_scalar_type(len(laws)))[factors.items]
+        self._order = np.argsort(features, kind="stable")
+        pairs = features[factors.start[:-1][self.degrees == 2, None] + [0, 1]]
+        alone = np.tile(np.arange(len(laws))[:, None], 2)
+        self.meeting = np.unique(np.vstack([pairs, pairs[:, ::-1], alone]), axis=0)
+        """Each score's feature, with each marginal that the score may depend on."""
 
-    def residues(self) -> Residues:
-        """Arithmetic for the mean of a product of two scores, and so of two paths."""
-        grid, degree = self._hull.grid, self._hull.degree
-        totals = [sum(law.masses.tolist()) for law in self.laws]
-        widths = [(law.weight + 1).numerator for law in self.laws]
-        denominator = grid.denominator**2
-        for factors, power in ((totals, degree), (totals, degree), (widths, degree)):
-            denominator *= math.gcd(math.prod(factors), math.lcm(*factors) ** power)
-        bottoms = math.lcm(*set(self.numbers.ratios[1].tolist()))
-        while True:  # the residuals' own denominators cancel, but no prime may divide one
-            system = Residues(self.numbers, denominator, 2 * grid.bits)
-            if (shared := math.gcd(bottoms, math.prod(system.primes))) == 1:
-                return system
-            denominator *= shared
+    def totals(self, primes: np.ndarray) -> np.ndarray:
+        """Residues of each score's mean, then of each variance, and then of an effect for each `meeting`."""
+        gates, _, factors, rest, alike = self._monomials
+        table, count = np.ascontiguousarray(self.system.table[:, primes]), len(self.used)
+        numbers = _Covariances(*(table[places] for places in self._numbers))
+        rule = Quadrature(*(field[primes] for field in self.system.rule(self._index, 0)))
+        rule = rule._replace(column=np.arange(len(primes), dtype=np.int32))
+        field, each = (rule.modulus, rule.inverse), np.arange(len(self.degrees), dtype=np.int32)
 
-    def squares(self, system: Residues, primes: slice) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each score: its marginals, and the residues of their effects, its variance and its mean."""
-        table = np.ascontiguousarray(system.table[:, primes])
-        rule = system.rule(self.index, 0)
-        rule = Quadrature(*(field[primes] for field in rule))._replace(
-            column=np.arange(table.shape[1], dtype=np.int32)
-        )
+        # Weigh each term for its degree, and then move each variable's mean into the smaller terms.
+        terms = integrate(gates, table, self._inputs, self._inputs, rule, len(each))
+        _add_products(terms, each, each, table, self._weights[self.degrees], field)
+        to, source, mean = (own[self._order] for own in (rest, each.repeat(self.degrees), factors.items))
+        _add_products(terms, to, source, numbers.means, mean, field)
 
-        start, residual, rest, field = self.start, self.residual, self.rest, (rule.modulus, rule.inverse)
-        size = np.diff(start)
-        row, offset = np.repeat(np.arange(len(size)), size), self._offsets[residual]
-        order = np.argsort(residual.astype(np.min_scalar_type(len(self.feature))), kind="stable")
-
-        # Weigh each term for its size, and then move each residual's offset into the smaller terms.
-        terms = integrate(self.gates, table, self._inputs, self._inputs, rule, len(size))
-        each = np.arange(len(size))
-        _add_products(terms, each, each, table, self._weights[size], field)
-        _add_products(terms, rest[order], row[order], table, offset[order], field)
-
-        # A monomial's variance is its first residual's times that of the rest.
-        variance, rising = np.zeros_like(terms), np.argsort(size, kind="stable")
-        variance[rising[:1]], at = 1, start[rising[1:]]
-        _add_products(variance, rising[1:], rest[at], table, self._variances[residual[at]], field)
-
-        found, features = [], Lists(start, self.feature[residual])
-        for i, ends in enumerate(pairwise(residual[order].searchsorted(self.first))):
-            at = order[slice(*ends)]
-            if self.first[i + 1] - self.first[i] > 1:
-                at = at[np.argsort(rest[at])]
-            totals = np.zeros((len(self.laws) + 4, table.shape[1]))
-            _sum_squares(
-                i, (row[at], rest[at], offset[at]), features, (terms, variance, table), field, totals
-            )
-            marginals = np.flatnonzero(totals[:-4].any(axis=1))
-            found.append((marginals, totals[np.append(marginals, [-4, -3])]))
-        return found
+        totals = np.zeros((2 * count + len(self.meeting), len(primes)))
+        slot = np.zeros((count, count), dtype=np.int32)
+        slot[tuple(self.meeting.T)] = np.arange(2 * count, len(totals))
+        space = np.empty((4, len(self._weights), len(primes)))
+        cuts = np.unique([*self.work.searchsorted(np.arange(0, self.work[-1], _AT_ONCE)), len(self.work) - 1])
+        with Progress("variances") as progress:
+            for first, end in pairwise(cuts):
+                groups = Lists(alike.start[first : end + 1], alike.items)
+                _add_pairs(groups, factors, terms, self._sets, numbers, field, space, slot, totals)
+                progress.refresh()
+        return totals
 
 
-def _with_sums(gates: Gates, constants: int, slopes: np.ndarray) -> Gates:
-    """The gates with each literal replaced by the sum of its own input and of so many new ones."""
-    count, added = len(slopes), int(slopes.sum())
-    start = np.append(0, np.cumsum(slopes + 1))
-    left = np.insert(
-        gates.inputs + np.arange(added), start[:-1] - np.arange(count), constants + np.arange(count)
+def _covariances(variables: CellSets, laws: list[Dirichlet], pool: Pool) -> tuple[CellSets, _Covariances]:
+    """The variables with their bounds as rows of `below`, and the numbers' places in the pool."""
+    below = [list(accumulate(law.masses.tolist(), initial=0)) for law in laws]
+    inside = zip(variables.totals([law.masses for law in laws]).tolist(), variables.feature, strict=True)
+    scales = [own[-1] * (law.weight + 1) for own, law in zip(below, laws, strict=True)]
+    numbers = _Covariances(
+        pool.place(Fraction(mass, below[j][-1]) for mass, j in inside),
+        pool.place(1 / (law.weight + 1) for law in laws),
+        pool.place(mass / scale for own, scale in zip(below, scales, strict=True) for mass in own),
     )
-    moved = (np.where(side < constants, side, side + added + count) for side in (gates.left, gates.right))
-    arrays = zip((start[:-1], left, np.zeros_like(left)), (gates.start + start[-1], *moved), strict=True)
-    return Gates(gates.inputs + added, *(np.concatenate(pair).astype(np.int32) for pair in arrays))
+    first = np.cumsum([0, *map(len, below)], dtype=np.int32)[variables.feature]
+    return variables._replace(bounds=variables.bounds + first.repeat(np.diff(variables.start))), numbers
 
 
-@compiled
-def _factors(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each monomial's residuals as `Lists`, and for each of those the monomial that is left without it."""
-    count, words = masks.shape
-    keys, bits = np.empty((count + 1, words), dtype=np.int64), table_bits(count)
-    table, start = np.full(1 << bits, -1, dtype=np.int32), np.zeros(count + 1, dtype=np.int64)
-    for row in range(count):
-        start[row + 1] = start[row]
-        for word in range(words):
-            keys[row, word] = masks[row, word]
-            start[row + 1] += count_bits(masks[row, word])
-        find_mask(keys, row, table, bits)
-    residual, rest, at = np.empty(start[-1], dtype=np.int64), np.empty(start[-1], dtype=np.int64), 0
-    for row in range(count):
-        for word in range(words):
-            keys[count, word] = masks[row, word]
-        for word in range(words):
-            left = masks[row, word]
-            while left:
-                keys[count, word] = masks[row, word] ^ (left & -left)
-                residual[at], rest[at] = 64 * word + lowest_bit(left), find_mask(keys, count, table, bits)
-                left, at = left & (left - 1), at + 1
-            keys[count, word] = masks[row, word]
-    return start, residual, rest
+def _residues(hull: Game, laws: list[Dirichlet]) -> Residues:
+    """Arithmetic for the mean of a product of two scores, and so of two paths."""
+    denominator, totals = hull.grid.denominator**2, [sum(law.masses.tolist()) for law in laws]
+    for factors in (totals, totals, [(law.weight + 1).numerator for law in laws]):
+        denominator *= math.gcd(math.prod(factors), math.lcm(*factors) ** hull.degree)
+    return Residues(hull.numbers, denominator, 2 * hull.grid.bits)
 
 
 @inlined
@@ -226,54 +175,90 @@ def _add_products(
 ) -> None:
     """In turn for each k, add `rows[source[k]] × table[factor[k]]` to `rows[to[k]]`."""
     for k in range(len(to)):
-        target, first, second = rows[to[k]], rows[source[k]], table[factor[k]]
-        for c in range(len(target)):
-            target[c] = _reduced(target[c] + first[c] * second[c], field, c)
+        _add_product(rows[to[k]], rows[source[k]], table[factor[k]], field)
+
+
+@inlined
+def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray, field: _Field) -> None:
+    for c in range(len(total)):
+        total[c] = _reduced(total[c] + a[c] * b[c], field, c)
+
+
+@inlined
+def _multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray, field: _Field) -> None:
+    for c in range(len(product)):
+        product[c] = _reduced(a[c] * b[c], field, c)
+
+
+@inlined
+def _add(total: np.ndarray, a: np.ndarray, factor: float) -> None:
+    for c in range(len(total)):
+        total[c] += factor * a[c]
+
+
+@inlined
+def _covariance(
+    out: np.ndarray, a: int, b: int, both: np.ndarray, sets: CellSets, numbers: _Covariances, field: _Field
+) -> None:
+    """That of the variables a and b of one feature, where `both` is the product of their means."""
+    x, y, bounds, narrowing = sets.start[a], sets.start[b], sets.bounds, numbers.narrowing[sets.feature[a]]
+    for c in range(len(out)):
+        out[c] = -both[c] * narrowing[c]
+    while x < sets.start[a + 1] and y < sets.start[b + 1]:
+        low, high = max(bounds[x], bounds[y]), min(bounds[x + 1], bounds[y + 1])
+        first, last = numbers.below[low], numbers.below[max(low, high)]
+        for c in range(len(out)):
+            out[c] += last[c] - first[c]
+        x, y = x + 2 * (bounds[x + 1] == high), y + 2 * (bounds[y + 1] == high)
+    for c in range(len(out)):
+        out[c] = _reduced(out[c], field, c)
 
 
 @kernel
-def _sum_squares(
-    feature: int,
-    entries: tuple[np.ndarray, ...],
-    features: Lists,
-    tables: tuple[np.ndarray, ...],
+def _add_pairs(
+    groups: Lists,
+    factors: Lists,
+    terms: np.ndarray,
+    sets: CellSets,
+    numbers: _Covariances,
     field: _Field,
+    space: np.ndarray,
+    slot: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """One score's sums. An entry is a monomial S + k, with S and k's offset. Entries of one S are neighbours.
+    """Add some groups' pairs to the `totals`, in which `slot[i, j]` is marginal j's effect on score i.
 
-    `totals` has a row for each marginal's effect, then the variance, the mean, and two rows to work in. Its
-    sums are not reduced: floats hold the sum of as many residues as there can be monomials.
+    `parts[degree]` sums the pairs' products of covariances, and `parts[k]` those in which factor k has its
+    two means instead. `before` and `after` are the products to either side of a factor. The totals are not
+    reduced: floats hold the sum of as many residues as there can be groups.
     """
-    (row, rest, offset), (terms, variance, table) = entries, tables
-    own, whole, mean, centre, part = totals[feature], totals[-4], totals[-3], totals[-2], totals[-1]
-    for k in range(len(row)):
-        term, spread, shift, others = terms[row[k]], variance[row[k]], table[offset[k]], variance[rest[k]]
-        for c in range(len(term)):
-            square = _reduced(_reduced(term[c] * term[c], field, c) * spread[c], field, c)
-            centre[c] = _reduced(centre[c] + term[c] * shift[c], field, c)
-            part[c] += square
-            own[c] += square
-        if k + 1 < len(row) and rest[k + 1] == rest[k]:
-            continue
-        first, end = features.start[rest[k]], features.start[rest[k] + 1]
-        if first == end:
-            for c in range(len(term)):
-                mean[c] = -centre[c]
-        else:
-            for c in range(len(term)):
-                part[c] += _reduced(_reduced(centre[c] * centre[c], field, c) * others[c], field, c)
-        for at in range(first, end):
-            effect = totals[features.items[at]]
-            for c in range(len(term)):
-                effect[c] += part[c]
-        for c in range(len(term)):
-            whole[c] += part[c]
-            centre[c] = part[c] = 0
-
-
-def _too_large(limit: str) -> LimitError:
-    return LimitError(
-        f"the exact variances take more than {limit}, since a path of k tests has 2^k terms or more: "
-        "use shallower trees, or get the means alone from shap_values(model, entity, prior.mean)"
-    )
+    parts, before, covariance, both = space[0], space[1], space[2], space[3]
+    after, spare, means, count = covariance[-1], both[-1], numbers.means, len(slot)
+    for g in range(len(groups.start) - 1):
+        members = groups.items[groups.start[g] : groups.start[g + 1]]
+        degree = factors.start[members[0] + 1] - factors.start[members[0]]
+        parts[: degree + 1] = 0.0
+        for x in range(len(members)):
+            own = factors.items[factors.start[members[x]] :]
+            for y in range(x + 1):
+                other = factors.items[factors.start[members[y]] :]
+                _multiply(before[0], terms[members[x]], terms[members[y]], field)
+                for k in range(degree):
+                    _multiply(both[k], means[own[k]], means[other[k]], field)
+                    _covariance(covariance[k], own[k], other[k], both[k], sets, numbers, field)
+                    _multiply(before[k + 1], before[k], covariance[k], field)
+                after[:] = 1.0 if x == y else 2.0
+                _add_product(parts[degree], before[degree], after, field)
+                for k in range(degree - 1, -1, -1):
+                    _multiply(spare, before[k], after, field)
+                    _add_product(parts[k], spare, both[k], field)
+                    _multiply(after, after, covariance[k], field)
+            if degree == 1:
+                _multiply(spare, terms[members[x]], means[own[0]], field)
+                _add(totals[sets.feature[own[0]]], spare, -1.0)
+        for k in range(degree):
+            i = sets.feature[own[k]]
+            _add(parts[k], parts[degree], 1.0)
+            _add(totals[count + i], parts[k if degree > 1 else degree], 1.0)  # less the mean's square
+            for j in range(degree):
+                _add(totals[slot[i, sets.feature[own[j]]]], parts[degree if j == k else k], 1.0)

@@ -11,6 +11,7 @@ from scipy import sparse, stats
 
 import exactshap as es
 from exactshap import strategies
+from exactshap.circuit import Categorical
 from exactshap.cli import main
 from exactshap.priors import variance
 from tests.truth import product_scores, tabulated
@@ -102,13 +103,19 @@ def test_long_exact_numbers_take_several_blocks_of_primes(monkeypatch):
     check(es.from_tree(tree), {"c": "b", "x": 0}, prior)
 
 
-def test_more_residuals_than_one_word_holds():
-    builder = es.Builder([f"x{k}" for k in range(70)])
-    model = builder.build(
-        builder.sum([builder.product([builder.literal(k), builder.literal(k + 35)]) for k in range(35)])
-    )
-    found = es.shap_moments(model, [1] * 70, es.Prior(dict.fromkeys(model.features, (1, 1))))
-    assert set(found.variance.values()) == {brute_force(AND, {"x": 1, "y": 1}, FLAT)[1]["x"]}
+def test_monomials_that_take_several_words():
+    def pairs(count):
+        """A sum of models of two features each. A feature has four variables, and so takes three bits."""
+        builder = es.Builder([f"x{k}" for k in range(2 * count)], [Categorical((0, 1, 2, 3))] * 2 * count)
+        terms = [
+            builder.product(builder.decision(2 * k + j, builder.zero, builder.one, cells) for j in (0, 1))
+            for k, cells in product(range(count), [[0], [1], [0, 1], [1, 2]])
+        ]
+        model = builder.build(builder.sum(terms))
+        return model, dict.fromkeys(model.features, 3), es.Prior(dict.fromkeys(model.features, law))
+
+    law = {0: 1, 1: 2, 2: 3}
+    assert set(es.shap_moments(*pairs(25)).variance.values()) == {brute_force(*pairs(1))[1]["x0"]}
 
 
 def test_estimates_agree_with_the_beta_distribution():

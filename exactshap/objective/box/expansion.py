@@ -139,18 +139,22 @@ def table_bits(entries: int) -> int:
 
 @compiled
 def expand_gates(
-    gates: Gates, terms: np.ndarray, bit: np.ndarray, words: int, room: int
+    gates: Gates, terms: np.ndarray, bit: np.ndarray, words: int, room: int, code: np.ndarray | None = None
 ) -> tuple[np.ndarray, ...]:
-    """Input k becomes the inputs 2k and 2k + 1, and a gate becomes a run of gates, one for each monomial."""
+    """Input k becomes the inputs 2k and 2k + 1, and a gate becomes a run of gates, one for each monomial.
+
+    The mask of input k's slope is 1, or else `code[k]`, shifted up to `bit[k]`.
+    """
     inputs = 2 * gates.inputs
     masks = np.empty((inputs + room + 1, words), dtype=np.int64)
     begin = np.empty(gates.inputs + len(gates.start) - 1, dtype=np.int64)
     end = np.empty(len(begin), dtype=np.int64)
     for k in range(gates.inputs):
         begin[k], end[k] = 2 * k + 1 - terms[k, 0], 2 * k + 1 + terms[k, 1]
+        own_code = 1 if code is None else code[k]
         for word in range(words):
             masks[2 * k, word] = 0
-            masks[2 * k + 1, word] = 1 << (bit[k] & 63) if word == bit[k] >> 6 else 0
+            masks[2 * k + 1, word] = own_code << (bit[k] & 63) if word == bit[k] >> 6 else 0
     start, target = np.empty(room + 2, dtype=np.int32), np.empty(room, dtype=np.int32)
     left, right = np.empty(room, dtype=np.int32), np.empty(room, dtype=np.int32)
     table = np.empty(1 << table_bits(room), dtype=np.int32)
