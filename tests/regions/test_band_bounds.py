@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import exactshap as es
 from exactshap import strategies
 from exactshap._support.deadline import Deadline
-from exactshap.objective.polytope.polytopes import Polytope
 from exactshap.regions.band import bounds, layout
 from exactshap.regions.band.family import BandFamily
 from tests import bands
@@ -45,7 +44,9 @@ def test_scores_and_bounds_of_circuits_with_sums_products_and_shared_nodes(data,
     rng = random.Random(size)
     band = es.Band.from_data({name: [rng.choice(seen)[name] for _ in range(size)] for name in entity})
     family = BandFamily(model, entity, band.bins(model))
-    region, found, function = Polytope(family.layout.variables[0]), family.rough_bounds(), tabulated(model)
+    region, found, function = family.layout.region, family.rough_bounds(), tabulated(model)
+    by_gates = layout.BandLayout(model, family.bins)
+    by_gates._is_treelike = False
     ones = 1.0 + 0 * region.low
     vertices = [region.best(ones * [rng.gauss(0, 1) for _ in ones]) for _ in range(4)]
     between = tuple((a + 2 * b) * Fraction(1, 3) for a, b in zip(*vertices[:2], strict=True))
@@ -58,7 +59,9 @@ def test_scores_and_bounds_of_circuits_with_sums_products_and_shared_nodes(data,
             for name, own in family.witness(point).marginals.items()
         }
         truth = product_scores(function, entity, laws)
-        assert family.scores(point) == [truth[name] for name in model.features]
+        exact = family.scores(point)
+        assert exact == [truth[name] for name in model.features]
+        assert exact == by_gates.scores(family.cells, None, point)
         assert all(
             low <= truth[name] <= high for name, (low, high) in zip(model.features, found, strict=True)
         )

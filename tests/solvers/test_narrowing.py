@@ -13,12 +13,10 @@ import exactshap as es
 from exactshap._support.deadline import Deadline
 from exactshap.circuit import Numeric
 from exactshap.objective.polytope import taylor
-from exactshap.objective.polytope.joining import Joined
-from exactshap.objective.polytope.polytopes import Polytope
+from exactshap.objective.polytope.reduction import Reduced
 from exactshap.regions.band import layout
 from exactshap.regions.band.family import BandFamily
-from exactshap.solvers.polytope import narrowing
-from exactshap.solvers.polytope.exchanges import ExchangeBound
+from exactshap.solvers.polytope import exchanges, narrowing
 from tests import bands
 from tests.bands import check_witness
 from tests.truth import tabulated
@@ -72,27 +70,44 @@ def test_rankings_hold_at_every_vertex(seed):
         assert abs(at[a]) < abs(at[b])
 
 
-@pytest.mark.parametrize("least", [0.0, 1e-2, math.inf])
-@pytest.mark.parametrize("seed", range(12))
-def test_each_bound_holds_and_narrowing_keeps_a_maximum_whatever_is_left_out(seed, least):
+def check_narrowing(objective, most, least, passes):
     """No incumbent can hide a bound that is too low, or a maximum that was cut away."""
+    reduced = Reduced(objective, objective.listing())
+    own, expander = reduced.objective, taylor.Expander(reduced.objective, reduced.terms, Deadline())
+    region, here = own.region, expander.at(own.start_variables)
+    assert abs(Fraction(here.constant) - objective.value(objective.start)) <= here.rounding
+    expansion = expander.floats(region, least)
+    for _ in range(passes):
+        bound, vertex, narrowed = narrowing.tighten(region, expansion)
+        found = exchanges.exchange(reduced, narrowed, expansion, region.variables(vertex), Deadline())
+        assert min(bound, found.bound) >= most
+        region = found.region
+        expansion = expander.recentred(expansion, region, least) or expander.floats(region, least)
+        check_slack(expander, region, expansion, region.variables(found.point))
+
+
+def check_slack(expander, region, expansion, at):
+    """At a point of the region, the polynomial's value and slopes are as near to the true ones as it says."""
+    z, true = expansion.per_unit(at - expansion.centre), expander.at(at)
+    values, slopes = np.ones(len(expansion.parent)), np.zeros((len(expansion.parent), len(z)))
+    for m, (parent, v) in list(enumerate(zip(expansion.parent, expansion.variable, strict=True)))[1:]:
+        values[m], slopes[m] = values[parent] * z[v], slopes[parent] * z[v]
+        slopes[m, v] += values[parent]
+    assert abs(expansion.coefficient @ values - true.constant) <= expansion.slack + true.rounding
+    errors = (
+        expansion.coefficient @ slopes - np.bincount(region.leader, true.linear, len(z)) * expansion.radius
+    )
+    assert (abs(errors) <= expansion.slacks + 1e-12)[expansion.radius > 0].all()
+
+
+@pytest.mark.parametrize(("least", "pairs"), [(0.0, 10**6), (1e-2, 10**6), (math.inf, 10**6), (1e-3, 6)])
+@pytest.mark.parametrize("seed", range(12))
+def test_each_bound_holds_and_narrowing_keeps_a_maximum_whatever_is_left_out(monkeypatch, seed, least, pairs):
+    monkeypatch.setattr(exchanges, "MAX_PAIRS", pairs)
     model, entity, band, scores = small_case(seed)
     family = BandFamily(model, entity, band.bins(model))
     for i, sign in product(range(3), (1, -1)):
-        objective, most = family.objective({i: sign}), max(sign * scores[:, i])
-        features, objective = Polytope(objective.blocks), Joined(objective).objective
-        expander, region = (
-            taylor.Expander(objective, objective.listing(), Deadline()),
-            Polytope(objective.blocks),
-        )
-        here = expander.at(region.variables(objective.start))
-        assert abs(Fraction(here.constant) - objective.value(objective.start)) <= here.rounding
-        for _ in range(4):
-            expansion = expander.floats(region, least)
-            bound, vertex, narrowed = narrowing.tighten(region, expansion)
-            exchanges = ExchangeBound(region, expansion, vertex, Deadline(), features)
-            assert min(bound, exchanges.bound) >= most
-            region = exchanges.restrict(narrowed)
+        check_narrowing(family.objective({i: sign}), max(sign * scores[:, i]), least, passes=3)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -108,19 +123,13 @@ def test_the_exchange_bound_holds_over_chains_of_many_bins(seed):
     rows = {"x": rng.integers(150, size=200).tolist(), "y": rng.integers(7, size=200).tolist()}
     band = es.Band.from_data(rows)
     objective = BandFamily(model, [70, 3], band.bins(model)).objective({seed % 2: 1})
-    features, joined = Polytope(objective.blocks), Joined(objective)
-    expander = taylor.Expander(joined.objective, objective.listing(), Deadline())
-    region, most = Polytope(joined.objective.blocks), -math.inf
+    expander, most = taylor.Expander(objective, objective.listing(), Deadline()), -math.inf
+    region = objective.region
     for shares in bands.numeric_vertices(rows["y"], band.columns["y"], range(6)):
         masses = np.array([int(share * objective.total) for share in shares])
-        slopes = expander.at(region.variables(joined.join((objective.start[0], masses)))).linear
-        most = max(most, objective.value((features.best(slopes)[0], masses)))
-    for _ in range(8):
-        expansion = expander.floats(region, 0.0)
-        _, vertex, narrowed = narrowing.tighten(region, expansion)
-        exchanges = ExchangeBound(region, expansion, vertex, Deadline(), features)
-        assert exchanges.bound >= most
-        region = exchanges.restrict(narrowed)
+        slopes = expander.at(region.variables((objective.start[0], masses))).linear
+        most = max(most, objective.value((region.best(slopes)[0], masses)))
+    check_narrowing(objective, most, 0.0, passes=8)
     assert narrowing.maximize(objective, Deadline()).value == most
 
 

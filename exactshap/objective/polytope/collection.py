@@ -68,6 +68,10 @@ class Monomials(NamedTuple):
         places = np.zeros(2 << room.bit_length(), np.int32)
         return cls(sums, links, places, np.array([count]), np.zeros(count, dtype))
 
+    def columns(self) -> tuple[np.ndarray, ...]:
+        """The coefficients, their sizes, the parents and the variables."""
+        return *self.sums[: self.size[0]].T.copy(), *self.links[: self.size[0]].T.copy()
+
 
 class _Partial(NamedTuple):
     """One term while it is multiplied out. All but `monomial` have a column for each node."""
@@ -215,13 +219,73 @@ def _integrate(term: _Partial, count: int, setting: Setting, out: Monomials) -> 
 
 
 @compiled
-def by_variable(sizes: np.ndarray, parent: np.ndarray, variable: np.ndarray, variables: int) -> np.ndarray:
-    """The total size of the monomials that hold each variable. `sizes` is overwritten."""
-    totals = np.zeros(variables, dtype=sizes.dtype)
+def sizes_by_variable(
+    coefficient: np.ndarray, parent: np.ndarray, variable: np.ndarray, variables: int, order: int
+) -> np.ndarray:
+    """The total size of the monomials above order 0, 1 or 2: of those with each variable, and of all."""
+    sizes, totals = np.zeros(len(parent), coefficient.dtype), np.zeros(variables + 1, coefficient.dtype)
     for m in range(len(sizes) - 1, 0, -1):
-        totals[variable[m]] += sizes[m]
-        sizes[parent[m]] += sizes[m]
+        size = sizes[m] + abs(coefficient[m]) * (parent[m] > (order - 1) * variables)
+        totals[variable[m]] += size
+        sizes[parent[m]] += size
+    totals[-1] = sizes[0]
     return totals
+
+
+@compiled
+def plan_images(
+    coefficient: np.ndarray,
+    parent: np.ndarray,
+    variable: np.ndarray,
+    shift: np.ndarray,
+    scale: np.ndarray,
+    least: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For `substitute`: where each monomial's image starts in a list of all, and the sizes of those left out.
+
+    A nonlinear monomial is left out if it and its multiples total at most `least`.
+    """
+    lost, start = np.abs(coefficient), np.zeros(len(parent) + 1, np.int64)
+    multiples = lost.copy()
+    for m in range(len(parent) - 1, 0, -1):
+        multiples[parent[m]] += multiples[m]
+    start[1], lost[0] = 1, 0.0
+    for m in range(1, len(parent)):
+        kept = (m <= len(shift)) | (multiples[m] > least)
+        ways = kept * ((shift[variable[m]] != 0) + np.int64(scale[variable[m]] != 0))
+        start[m + 1] = start[m] + ways * (start[parent[m] + 1] - start[parent[m]])
+        lost[m] *= not kept
+    return start, lost
+
+
+@compiled
+def substitute(
+    coefficient: np.ndarray,
+    parent: np.ndarray,
+    variable: np.ndarray,
+    shift: np.ndarray,
+    scale: np.ndarray,
+    leader: np.ndarray,
+    start: np.ndarray,
+    out: Monomials,
+) -> None:
+    """Add a polynomial to `out`, with each z[v] replaced by shift[v] + scale[v] × z[leader[v]].
+
+    A monomial's image is a sum of new monomials times factors, and follows from its parent's.
+    """
+    image, factor = np.zeros(start[-1], np.int32), np.ones(start[-1])
+    for m in range(len(parent)):
+        v, at = variable[m], start[m]
+        if m and at < start[m + 1]:
+            for e in range(start[parent[m]], start[parent[m] + 1]):
+                if shift[v]:
+                    image[at], factor[at], at = image[e], factor[e] * shift[v], at + 1
+                if scale[v]:
+                    image[at] = _find(out, np.int64(image[e]), leader[v]) if image[e] else 1 + leader[v]
+                    factor[at], at = factor[e] * scale[v], at + 1
+        for e in range(start[m], start[m + 1]):
+            out.sums[image[e], 0] += coefficient[m] * factor[e]
+            out.sums[image[e], 1] += abs(coefficient[m] * factor[e])
 
 
 @compiled

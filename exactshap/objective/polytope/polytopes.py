@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import compiled, kernel
 from exactshap.gates.arithmetic import ROUNDOFF
 from exactshap.objective import Point
 
@@ -61,12 +61,10 @@ class Chain:
         return totals[1:] - totals[:-1]
 
     def _favoured(self, least: np.ndarray, most: np.ndarray) -> Chain:
-        kernel = _undominated.py_func if least.dtype == object else _undominated
-        return self.restricted(*kernel(self.low, self.high, self.alive, least.cumsum(), most.cumsum()))
-
-    def restricted(self, bottom: np.ndarray, top: np.ndarray) -> Chain:
-        """The part in which bin k takes only pieces at u with bottom[k] < u ≤ top[k]."""
-        return Chain(*_restricted(self.low, self.high, self.alive, bottom, top))
+        windows = _undominated.py_func if least.dtype == object else _undominated
+        low, high, alive = self.low.copy(), self.high.copy(), self.alive.copy()
+        restrict(low, high, alive, *windows(low, high, alive, least, most), 0, len(alive))
+        return Chain(low, high, alive)
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -88,9 +86,12 @@ def _undominated(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Keep each piece of mass away from a bin if a surely better one is in its window. Ties go to the left.
 
-    Moving mass from bin k to an earlier bin j gains between least[k] − least[j] and most[k] − most[j].
+    Moving mass to an earlier bin gains the slopes between the two. It gives the windows for `restrict`.
     """
-    bins = len(alive)
+    bins, least, most = len(alive), least.copy(), most.copy()
+    for k in range(1, bins):
+        least[k] += least[k - 1]
+        most[k] += most[k - 1]
     bottom, top = low[:-1].copy(), high[1:].copy()
     stack, size = np.empty(bins, dtype=np.int64), 0
     for k in range(bins):
@@ -113,18 +114,23 @@ def _undominated(
     return bottom, top
 
 
-@compiled
-def _restricted(
-    low: np.ndarray, high: np.ndarray, alive: np.ndarray, bottom: np.ndarray, top: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    low, high, alive = low.copy(), high.copy(), alive.copy()
-    for k in range(len(alive)):
+@kernel
+def restrict(
+    low: np.ndarray,
+    high: np.ndarray,
+    alive: np.ndarray,
+    bottom: np.ndarray,
+    top: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """Narrows a chain between two fixed variables, so that bin k takes only pieces in (bottom[k], top[k]]."""
+    for k in range(first, last):
         end = min(top[k], high[k + 1])
-        alive[k] = alive[k] and max(bottom[k], low[k]) < end
-        high[k + 1] = max(high[k], end) if alive[k] else high[k]
-    for k in range(len(alive) - 1, -1, -1):
+        alive[k] &= max(bottom[k], low[k]) < end
+        high[k + 1] = max(high[k], end * alive[k])
+    for k in range(last - 1, first - 1, -1):
         low[k] = min(low[k + 1], max(bottom[k], low[k])) if alive[k] else low[k + 1]
-    return low, high, alive
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,11 +260,13 @@ class Polytope:
         return (self.high - self.low) * (self.leader == np.arange(len(self.low)))
 
     @cached_property
-    def runs(self) -> np.ndarray:
-        """Numbers the runs of variables that never decrease: a whole chain, or any other variable alone."""
-        return np.concatenate(
-            [np.arange(len(b.low)) * isinstance(b, Chain) == 0 for b in self.blocks]
-        ).cumsum()
+    def owner(self) -> np.ndarray:
+        """Each variable's block."""
+        return np.repeat(np.arange(len(self.blocks)), np.diff(self.offset))
+
+    @cached_property
+    def is_chain(self) -> np.ndarray:
+        return np.array([isinstance(block, Chain) for block in self.blocks])
 
     @cached_property
     def size(self) -> int:

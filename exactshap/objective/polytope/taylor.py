@@ -2,6 +2,7 @@
 
 Equal monomials are collected, so what cancels between terms is gone before anything is bounded. In floats,
 small monomials are left out, and a proved slack covers them and all rounding. In Fractions, all are kept.
+The polynomial for a part of the polytope follows from that of the whole, by a change of variables.
 """
 
 from __future__ import annotations
@@ -20,9 +21,11 @@ from exactshap.gates.quadrature import exact_rule, gauss_rule
 from exactshap.objective.polytope.collection import (
     Monomials,
     Setting,
-    by_variable,
     expand_terms,
+    plan_images,
     set_shares,
+    sizes_by_variable,
+    substitute,
     tangent,
 )
 from exactshap.objective.polytope.polytopes import Polytope
@@ -39,7 +42,7 @@ class Taylor:
     """A polynomial in z, where variable v is `centre[v]` + `radius[v]` × z[v].
 
     Monomial 0 is the constant and monomial 1 + v is z[v]. Any other is monomial `parent` times z[`variable`].
-    Where no |z| exceeds 1, the objective is within `slack` of the polynomial, and its slope in z[v] within
+    Throughout its polytope, the objective is within `slack` of the polynomial, and its slope in z[v] within
     `slacks[v]` of the polynomial's.
     """
 
@@ -63,11 +66,9 @@ class Taylor:
 
     def spread(self, order: int = 1) -> tuple[Any, np.ndarray]:
         """How far the objective, and its slope in each z, can be from the polynomial cut at order 1 or 2."""
-        sizes = np.abs(self.coefficient)
-        sizes[self.parent <= (order - 1) * len(self.centre)] = 0
-        kernel = by_variable.py_func if sizes.dtype == object else by_variable
-        total = sizes.sum() + self.slack
-        return total, kernel(sizes, self.parent, self.variable, len(self.centre)) + self.slacks
+        kernel = sizes_by_variable.py_func if self.coefficient.dtype == object else sizes_by_variable
+        sizes = kernel(self.coefficient, self.parent, self.variable, len(self.centre), order)
+        return sizes[-1] + self.slack, sizes[:-1] + self.slacks
 
     def per_unit(self, slopes: np.ndarray) -> np.ndarray:
         """Slopes in z as slopes in the variables."""
@@ -90,7 +91,8 @@ class Expander:
     def __init__(self, objective: Blockwise, terms: ProductTerms, deadline: Deadline) -> None:
         self.objective, self.terms, self.deadline = objective, terms, deadline
         self.longest = int(np.diff(terms.factors.start).max(initial=1))
-        self.work, self._room = 0, min(max(8 * len(terms.weight), 1024), MAX_MONOMIALS)
+        self.work = self._latest_work = 0
+        self._room = min(max(8 * len(terms.weight), 1024), MAX_MONOMIALS)
         self._rule, self._weights = (
             gauss_rule(objective.index, self.longest - 1),
             objective.sign * terms.weight,
@@ -124,14 +126,41 @@ class Expander:
                 break
             self._room = min(4 * room, MAX_MONOMIALS)
         coefficient, size, parent, variable, reach, work = found
+        self._latest_work = len(terms.kind) + work + _OVERHEAD
         self.work += work + _OVERHEAD
         # Each figure is a sum of products without cancellation, but for a coefficient's last sum.
         # The margin also covers the sums over coefficients that are made later.
         margin = self._margin(work + variables)
         rounding = reach[-1] * margin
         slack = reach[-1] - size.sum() + rounding
-        slacks = reach[:-1] * (1 + margin) - by_variable(size, parent, variable, variables)
+        slacks = reach[:-1] * (1 + margin) - sizes_by_variable(size, parent, variable, variables, 0)[:-1]
         return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, rounding)
+
+    def recentred(self, old: Taylor, region: Polytope, least: float) -> Taylor | None:
+        """The polynomial for a part of the old one's polytope, or None if `floats` would be quicker.
+
+        It inherits the slack. Monomials are left out as in `floats`, but after they were collected.
+        """
+        self.deadline.check()
+        (centre, radius, leader), variables = _box(region), len(old.centre)
+        unit = (old.radius > 0) / np.maximum(old.radius, 1)
+        shift, scale = (centre[leader] - old.centre) * unit, radius[leader] * unit
+        given = old.coefficient, old.parent, old.variable, shift, scale
+        start, lost = plan_images(*given, least)
+        if (work := int(start[-1])) > min(self._latest_work, 2 * MAX_MONOMIALS):
+            return None
+        out = Monomials.empty(variables, work, shift.dtype)
+        substitute(*given, leader, start, out)
+        coefficient, size, parent, variable = out.columns()
+        self.work += work + _OVERHEAD
+        margin = 8 * (work + len(lost) + 8 * MAX_FACTORS) * ROUNDOFF
+        lost = sizes_by_variable(lost, old.parent, old.variable, variables, 0)
+        rounding = sizes_by_variable(size, parent, variable, variables, 0) * margin
+        slack = (old.slack + lost[-1] + TINY) * (1 + margin) + rounding[-1] + size[0] * margin
+        slacks = (
+            np.bincount(leader, scale * (old.slacks + lost[:-1]), variables) * (1 + margin) + rounding[:-1]
+        )
+        return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, old.rounding)
 
     def exact_cost(self, region: Polytope) -> float:
         """A measure of the time that `exact` takes: it is about a second at 50,000."""
@@ -180,7 +209,7 @@ class Expander:
             factors = Lists(terms.factors.start[first : first + chunk + 1], terms.factors.items)
             work += kernel(factors, terms.kind, weights[first : first + chunk], setting, out)
             self.deadline.check()
-        return *out.sums[: out.size[0]].T.copy(), *out.links[: out.size[0]].T.copy(), out.reach, work
+        return *out.columns(), out.reach, work
 
 
 def _box(region: Polytope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

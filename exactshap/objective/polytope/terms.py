@@ -12,7 +12,7 @@ import numpy as np
 from exactshap.gates.index import Index
 from exactshap.gates.products import Lists
 from exactshap.objective import Point
-from exactshap.objective.polytope.polytopes import Block
+from exactshap.objective.polytope.polytopes import Polytope
 
 MAX_ENTRIES = 40_000_000
 """The most inputs in all of a circuit's products together, for which they are listed."""
@@ -59,10 +59,11 @@ KINDS = np.array([[[1, 0], [0, 0]], [[1, 1], [0, 1]], [[-1, -1], [0, 0]], [[0, 0
 class Blockwise:
     """The objective over polytopes: `sign` times a function of masses that sum to `total` in each block."""
 
-    blocks: tuple[Block, ...]
+    region: Polytope
     total: int
     start: Point
     """A point to search from."""
+    start_variables: np.ndarray
     evaluate: Callable[[Point], Fraction]
     exact_seconds: float
     """Roughly how long an evaluation takes. It cannot be cut short."""

@@ -27,10 +27,10 @@ from exactshap.regions.band.bounds import score_bounds
 from exactshap.regions.band.layout import BandLayout, block_of
 from exactshap.regions.drift import Drift
 from exactshap.scores.games import entity_cells
-from exactshap.solvers.polytope.narrowing import ascend
+from exactshap.solvers.polytope.narrowing import linear_extremes
 
-_SLOW = 0.1  # seconds for an exact evaluation, from which a model counts as large
-_SEARCH = 10  # a search is worth starting if it has time for this many evaluations
+_SLOW = 0.01  # seconds for an exact evaluation, from which a model counts as large
+_SEARCH = 30  # a search of such a model finds a good point if it has time for this many evaluations
 _REMEMBERED = 256  # points whose exact scores are kept
 
 
@@ -48,7 +48,7 @@ class BandFamily(ScoreFamily[Blockwise]):
         self.circuit, self.bins, self.index = circuit, bins, index
         self.layout = layout or BandLayout(circuit, bins, index)
         self.names, self.cells, self._entity = circuit.features, entity_cells(circuit, entity), entity
-        self.origin: Point = tuple(bins.observed for bins in self.bins)
+        self.origin = self.layout.origin
         self._scores: dict[tuple[Any, ...], list[Fraction]] = {}
         self._terms_of = lru_cache(maxsize=1)(self._terms)
 
@@ -58,7 +58,7 @@ class BandFamily(ScoreFamily[Blockwise]):
 
     @property
     def exact_seconds(self) -> float:
-        return 1.5e-6 * len(self.circuit.lowered.gates.left) + 1e-4 * len(self.names)
+        return self.layout.exact_seconds
 
     def as_drift(self) -> Drift | None:
         """The same region, if no feature has more than two bins, which makes it a box."""
@@ -85,14 +85,16 @@ class BandFamily(ScoreFamily[Blockwise]):
         def evaluate(point: Point) -> Fraction:
             return sum((sign * self.scores(point)[i] for i, sign in signs.items()), Fraction(0))
 
-        total, listing = self.layout.total, partial(self._terms_of, *signs.items())
-        blocks, _ = self.layout.variables
-        return Blockwise(blocks, total, self.origin, evaluate, self.exact_seconds, listing, self.index)
+        layout, listing = self.layout, partial(self._terms_of, *signs.items())
+        start = self.origin, layout.origin_variables
+        return Blockwise(
+            layout.region, layout.total, *start, evaluate, self.exact_seconds, listing, self.index
+        )
 
     def scores(self, point: Point) -> Sequence[Fraction]:
         key = tuple(tuple(own) if own.dtype == object else own.tobytes() for own in point)
         if key not in self._scores:
-            self._scores[key] = self.layout.scores(self._holding, point)
+            self._scores[key] = self.layout.scores(self.cells, self._holding, point)
             if len(self._scores) > _REMEMBERED:
                 del self._scores[next(iter(self._scores))]
         return self._scores[key]
@@ -117,23 +119,15 @@ class BandFamily(ScoreFamily[Blockwise]):
     def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterator[Point]:
         """One point where every feature moves so as to raise its own score, and one to lower it.
 
-        If the model is too large for searches in the time left, a good point for each chosen end follows.
+        If the model is too large for searches in the time left, two for each chosen score follow.
         """
-        region, slopes = (
-            Polytope(self.layout.variables[0]),
-            self.layout.own_slopes(self._holding, self.origin),
-        )
+        region, slopes = self.layout.region, self.layout.own_slopes(self._holding, self.origin)
         yield from (region.best(slopes), region.best(-slopes))
-        ends, seconds = [(i, sign) for i in chosen for sign in (1, -1)], self.exact_seconds
-        if seconds > _SLOW and deadline.remaining < _SEARCH * seconds * len(ends):
-            for done, (i, sign) in enumerate(ends):
-                if deadline.remaining < 2 * seconds:
-                    return
-                objective, share = (
-                    self.objective({i: 1}),
-                    max(deadline.remaining / (len(ends) - done), seconds),
-                )
-                yield ascend(objective if sign > 0 else -objective, deadline.within(share / 2))
+        seconds = self.exact_seconds
+        if seconds > _SLOW and deadline.remaining < _SEARCH * seconds * 2 * len(chosen):
+            for i in chosen:
+                if deadline.remaining > 2 * seconds:
+                    yield from linear_extremes(self.objective({i: 1}))
 
     @cached_property
     def _holding(self) -> np.ndarray:
@@ -143,13 +137,13 @@ class BandFamily(ScoreFamily[Blockwise]):
         """By Owen's formula: each product that tests a feature, with that factor differentiated."""
         if self.layout.products is None:
             return None
-        (factors, own, weights), (_, constants, literals) = self.layout.products, self.circuit.lowered
-        feature, empty = literals.feature[factors.items], np.zeros(0, dtype=np.int64)
-        holding = [factors.start.searchsorted(np.flatnonzero(feature == i), "right") - 1 for i, _ in signs]
-        chosen = np.concatenate([empty, *holding])
-        player, sign = np.repeat(
-            np.array(signs, dtype=np.int64).reshape(-1, 2), [len(h) for h in holding], axis=0
-        ).T
+        (factors, own, weights, readers), (_, constants, literals) = (
+            self.layout.products,
+            self.circuit.lowered,
+        )
+        testing = readers.take(np.array([i for i, _ in signs], dtype=np.int64))
+        chosen = testing.items
+        player, sign = np.array(signs, dtype=np.int64).reshape(-1, 2)[testing.owner].T
         factors = factors.take(chosen)
         _sort_each(factors, literals.feature)
         differentiated = literals.feature[factors.items] == np.repeat(player, np.diff(factors.start))

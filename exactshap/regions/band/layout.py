@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -11,30 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from exactshap._support.rationals import Rationals
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.domains import Categorical
 from exactshap.circuit.extent import output_width
-from exactshap.circuit.paths import paths
+from exactshap.circuit.paths import extent, paths
 from exactshap.errors import LimitError
-from exactshap.gates.arithmetic import Residues
-from exactshap.gates.grid import common_denominator
-from exactshap.gates.index import SHAPLEY, Index, moments
-from exactshap.gates.layout import heaviest_product, prune
+from exactshap.gates.index import SHAPLEY, Index
 from exactshap.gates.passes import integrate_slopes
-from exactshap.gates.polynomials import integrate_exactly
-from exactshap.gates.products import Lists, measure
+from exactshap.gates.products import Extent, Lists, measure
 from exactshap.gates.quadrature import gauss_rule
 from exactshap.objective import Point
-from exactshap.objective.polytope.polytopes import Block, Chain, Shares
+from exactshap.objective.polytope.polytopes import Block, Chain, Polytope, Shares
 from exactshap.objective.polytope.terms import MAX_ENTRIES, MAX_FACTORS
 from exactshap.regions.band.bins import Bins
 from exactshap.regions.band.bounds import Branches, branches
+from exactshap.regions.band.exact import PathScorer
+from exactshap.scores.games import circuit_game, literal_probabilities
 
 MAX_CATEGORIES = 2000
 """The most categories of one feature that a model may tell apart."""
 
+_ENTRIES_PER_EDGE = 16
 _TAME_BITS = 400  # weights this near to 1 neither overflow nor underflow in an expansion
 
 
@@ -44,6 +41,7 @@ class BandLayout:
     def __init__(self, circuit: Circuit, bins: Sequence[Bins], index: Index = SHAPLEY) -> None:
         self.circuit, self.bins, self.index = circuit, bins, index
         self.total = int(bins[0].observed.sum()) if bins else 1
+        self.origin: Point = tuple(own.observed for own in bins)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy for another process leaves the caches behind."""
@@ -79,6 +77,14 @@ class BandLayout:
         return tuple(blocks), sets
 
     @cached_property
+    def region(self) -> Polytope:
+        return Polytope(self.variables[0])
+
+    @cached_property
+    def origin_variables(self) -> np.ndarray:
+        return self.region.variables(self.origin)
+
+    @cached_property
     def branches(self) -> Branches:
         def convert(j: int, own: Lists) -> Lists:
             unordered = isinstance(self.circuit.domains[j], Categorical) or not self.bins[j].ordered
@@ -91,10 +97,9 @@ class BandLayout:
         )
 
     @cached_property
-    def products(self) -> tuple[Lists, Lists, np.ndarray] | None:
-        """The literals, the constants and the float weight of each of the model's products."""
-        gates, constants, _ = self.circuit.lowered
-        size = measure(gates, 1, gates.inputs)
+    def products(self) -> tuple[Lists, Lists, np.ndarray, Lists] | None:
+        """Each product's literals, constants and float weight, and the products that test each feature."""
+        size, (_, constants, literals) = self._size, self.circuit.lowered
         if max(size.products, size.entries, size.depth) > MAX_ENTRIES or size.degree > MAX_FACTORS:
             return None
         listed = paths(self.circuit)
@@ -102,35 +107,40 @@ class BandLayout:
             bits = np.abs(np.log2(np.abs(constants.floats[1:][listed.constants.items])))
         if np.bincount(listed.constants.owner, bits).max(initial=0) > _TAME_BITS:
             return None
-        return listed.literals, listed.constants, listed.coefficients(constants.floats)
+        order, start = _grouped(literals.feature[listed.literals.items], len(self.bins))
+        readers = Lists(start, listed.literals.owner.astype(np.int32)[order])
+        return listed.literals, listed.constants, listed.coefficients(constants.floats), readers
 
-    def scores(self, holding: np.ndarray, point: Point) -> list[Fraction]:
-        """Every score at a point, exactly. Literals that nothing passes are dropped first."""
-        (gates, constants, _), masses = self.circuit.lowered, self._literal_masses(point)
+    @cached_property
+    def exact_seconds(self) -> float:
+        """Roughly how long `scores` takes."""
+        edges, features = len(self.circuit.lowered.gates.left), len(self.bins)
+        return 1e-7 * extent(self.circuit).entries + 1e-5 * features if self._is_treelike else 3e-6 * edges
+
+    def scores(self, cells: np.ndarray, holding: np.ndarray, point: Point) -> list[Fraction]:
+        """Every score at a point, exactly."""
+        masses, scale = self._cell_masses(point), 1
         if masses.dtype == object:  # a point between vertices
             scale = math.lcm(*(Fraction(mass).denominator for mass in set(masses.tolist())))
-            system, masses = self._system(self.total * scale), np.frompyfunc(int, 1, 1)(masses * scale)
-        else:
-            system = copy.copy(self._whole_steps)
-        distinct, which = np.unique(masses, return_inverse=True)
-        primes, own = np.array(system.primes), 3 + np.arange(len(constants))
-        shares = (distinct[:, None] % primes).astype(np.int64) * system.table[2].astype(np.int64) % primes
-        first, last = np.append(own, len(system.table) + which), np.append(own, holding)
-        system.table = np.vstack([system.table, shares])
-        gates, kept = prune(gates, np.append(own > 0, holding | (masses != 0)))
-        first, last, player = (each[kept].astype(np.int32) for each in (first, last, self._player))
-        degree = max(heaviest_product(gates, (player >= 0).astype(np.int64)) - 1, 0)
-        totals = integrate_exactly(gates, system, first, last, self.index, degree, (player, len(self.bins)))
-        return system.read(totals[:-1]).tolist()
+            masses = np.frompyfunc(int, 1, 1)(masses * scale)
+        if self._is_treelike:
+            scorer = self._scorer if scale == 1 else PathScorer(self.circuit, self.total * scale, self.index)
+            return scorer.scores(holding, masses)
+        shares = literal_probabilities(self.circuit, np.split(masses, self._first_cell[1:-1]))
+        return circuit_game(self.circuit, cells, *shares, self.index).values(exact=True)[0].tolist()
 
     def own_slopes(self, holding: np.ndarray, point: Point) -> np.ndarray:
         """For each variable, roughly the slope of its own feature's score."""
-        (gates, constants, _), (blocks, sets) = self.circuit.lowered, self.variables
-        shares = np.clip(self._literal_masses(point) / self.total, 1e-9, 1 - 1e-9)  # so that each one moves
+        (gates, constants, literals), (blocks, sets) = self.circuit.lowered, self.variables
+        masses, degree = (
+            np.split(self._cell_masses(point), self._first_cell[1:-1]),
+            extent(self.circuit).degree,
+        )
+        shares = np.clip(literals.totals(masses) / self.total, 1e-9, 1 - 1e-9)  # so that each one moves
         table = np.concatenate([[0, 1], constants.floats, shares])[:, None]
         first, count = np.arange(2, len(table), dtype=np.int32), len(constants)
         last = np.append(first[:count], holding).astype(np.int32)
-        rule, each = gauss_rule(self.index, max(self._degree - 1, 0)), np.maximum(first - 2 - count, -1)
+        rule, each = gauss_rule(self.index, max(degree - 1, 0)), np.maximum(first - 2 - count, -1)
         parts = integrate_slopes(gates, table, first, last, rule, (each, len(shares)))[:-1, 0]
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = np.repeat(parts / (shares - holding), np.diff(sets.start))
@@ -138,41 +148,48 @@ class BandLayout:
         slopes = np.bincount(sets.items, slopes, sum(len(block.low) for block in blocks))
         return np.where(np.isfinite(slopes), slopes, 0.0)
 
-    def _literal_masses(self, point: Point) -> np.ndarray:
-        masses = []
-        for bins, domain, own in zip(self.bins, self.circuit.domains, point, strict=True):
-            masses.append(np.zeros(domain.size, dtype=own.dtype))
-            np.add.at(masses[-1], bins.cells, own)
-        return self.circuit.lowered.literals.totals(masses)
+    def _cell_masses(self, point: Point) -> np.ndarray:
+        """The mass in each cell of each feature in turn."""
+        given = np.concatenate(point)
+        masses = np.zeros(self._first_cell[-1], dtype=given.dtype)
+        np.add.at(masses, self._cell_of_bin, given)
+        return masses
 
     @cached_property
-    def _player(self) -> np.ndarray:
-        _, constants, literals = self.circuit.lowered
-        return np.append(np.full(len(constants), -1), literals.feature)
+    def _first_cell(self) -> np.ndarray:
+        return np.cumsum([0, *(domain.size for domain in self.circuit.domains)])
 
     @cached_property
-    def _degree(self) -> int:
-        return heaviest_product(self.circuit.lowered.gates, (self._player >= 0).astype(np.int64))
-
-    @cached_property
-    def _whole_steps(self) -> Residues:
-        return self._system(self.total)
-
-    def _system(self, total: int) -> Residues:
-        """Exact arithmetic on 0, 1, 1/`total` and the constants, for scores at multiples of 1/`total`."""
-        gates, constants, _ = self.circuit.lowered
-        numbers = Rationals.join(Rationals.of([0, 1, Fraction(1, total)]), constants)
-        corners = np.where(self._player < 0, 3 + np.arange(gates.inputs), 2)[:, None]
-        worths = common_denominator(gates, numbers, corners, self._player, self._degree)
-        return Residues(
-            numbers, worths * moments(self.index, self._degree)[1], math.ceil(self.width).bit_length()
+    def _cell_of_bin(self) -> np.ndarray:
+        return np.concatenate(
+            [own.cells + first for own, first in zip(self.bins, self._first_cell, strict=False)]
         )
+
+    @cached_property
+    def _size(self) -> Extent:
+        gates = self.circuit.lowered.gates
+        return measure(gates, 1, gates.inputs)
+
+    @cached_property
+    def _is_treelike(self) -> bool:
+        """Whether the paths are so few and short that they are quicker to evaluate than the gates."""
+        most = min(_ENTRIES_PER_EDGE * len(self.circuit.lowered.gates.left), MAX_ENTRIES)
+        return max(self._size.products, self._size.entries, self._size.depth) <= most
+
+    @cached_property
+    def _scorer(self) -> PathScorer:
+        return PathScorer(self.circuit, self.total, self.index)
+
+
+def _grouped(feature: np.ndarray, features: int) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts by feature, and where each feature starts in it."""
+    order = np.argsort(feature.astype(np.min_scalar_type(features)), kind="stable")  # a radix sort if narrow
+    return order, np.append(0, np.bincount(feature, minlength=features).cumsum())
 
 
 def _by_feature(sets: CellSets, features: int, convert: Callable[[int, Lists], Lists]) -> Lists:
     """The sets in their own order, once those of each feature in turn are converted."""
-    order = np.argsort(sets.feature, kind="stable")
-    edges = sets.feature[order].searchsorted(np.arange(features + 1))
+    order, edges = _grouped(sets.feature, features)
     lists = Lists(sets.start, sets.bounds)
     parts = [convert(j, lists.take(order[edges[j] : edges[j + 1]])) for j in range(features)]
     start = np.append(0, np.cumsum(np.concatenate([np.diff(part.start) for part in parts])))

@@ -3,7 +3,7 @@
 Block coordinate ascent finds good vertices. At each node of the search, a Taylor polynomial bounds the
 objective and its gradient. Each block is then narrowed to the part that is best for some gradient within
 those bounds. That tightens the next polynomial, and so on until little changes and the node is split.
-`ExchangeBound` sharpens both the bound and the narrowing. Floats discard a node only by a proved bound. Where
+Exchanges sharpen both the bound and the narrowing. Floats discard a node only by a proved bound. Where
 rounding or ties keep a small node open, it is narrowed again in Fractions.
 
 A search ends when its bound is attained, or at its deadline. Without a deadline it also ends when it stalls:
@@ -25,11 +25,11 @@ from exactshap._support.deadline import Deadline, Expired
 from exactshap._support.rationals import float_below
 from exactshap._support.unsettled import Cause
 from exactshap.objective import Point
-from exactshap.objective.polytope.joining import Joined
 from exactshap.objective.polytope.polytopes import Polytope
+from exactshap.objective.polytope.reduction import Reduced
 from exactshap.objective.polytope.taylor import Expander, Tangent, Taylor
 from exactshap.objective.polytope.terms import Blockwise
-from exactshap.solvers.polytope.exchanges import ExchangeBound
+from exactshap.solvers.polytope.exchanges import exchange
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
 PATIENCE = 4_000_000
@@ -42,6 +42,9 @@ _CHEAP_EXACTLY, _BEARABLE_EXACTLY = 500, 50_000
 _FEW = 12  # while ties and their free variables are this few, evaluating vertices settles them sooner
 _MOVES = 0.03  # narrowing goes on while a pass takes this part off the variables' ranges
 _SWIFT = 0.7  # exchanges are compared unless a pass leaves less than this part without them
+_KEPT_MONOMIALS = 1_000_000  # open nodes keep their polynomials while they have about this many in all
+_STALE = 0.05  # a polynomial is reused until its slack is this part of the gap
+_DROP = 0.1
 _DETAIL = 1e-3  # about this part of the gap is given up to the monomials that are left out
 
 
@@ -55,11 +58,14 @@ def maximize(objective: Blockwise, deadline: Deadline) -> Maximum:
     return search.maximum(attain)
 
 
-def ascend(objective: Blockwise, deadline: Deadline) -> Point:
-    """A good point, with no bound and no exact evaluation."""
-    search = PolytopeSearch(objective, None, deadline)
-    search.run(branch=False)
-    return search.joined.part(search.candidate)
+def linear_extremes(objective: Blockwise) -> list[Point]:
+    """The vertices at which the tangent at the start is greatest and least. It gives none without terms."""
+    if (terms := objective.listing()) is None:
+        return []
+    reduced = Reduced(objective, terms)
+    own = reduced.objective
+    slopes = Expander(own, reduced.terms, Deadline()).at(own.start_variables).linear
+    return [reduced.extended(own.region.best(sign * slopes)) for sign in (1, -1)]
 
 
 def find(objective: Blockwise, goal: Goal, deadline: Deadline) -> Finding:
@@ -73,6 +79,8 @@ class _Subpolytope:
     priority: float
     """Minus an upper bound."""
     region: Polytope = field(compare=False)
+    taylor: Taylor | None = field(default=None, compare=False)
+    """A polynomial that holds throughout the region."""
 
 
 class _Met(Exception):
@@ -84,32 +92,30 @@ class PolytopeSearch:
 
     def __init__(self, objective: Blockwise, goal: Goal | None, deadline: Deadline) -> None:
         self.objective, self.goal, self.deadline = objective, goal, deadline
-        self.joined = Joined(objective)
-        """The search runs over these blocks. Only `point` is over the objective's own."""
-        self.root, self.features = Polytope(self.joined.objective.blocks), Polytope(objective.blocks)
-        self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
-        self.explored, self.ties, self.cause = 0, 0, Cause.TIME
-        self.reads = [0] * len(objective.blocks)
-        """How often the terms read each block. One that they never read stays where the search starts."""
+        self.open: list[_Subpolytope] = []
+        self.abandoned, self.explored, self.ties, self.cause = math.inf, 0, 0, Cause.TIME
         self.point: Point | None = None
+        """The best point that was evaluated exactly. Every other point is over the `reduced` blocks."""
         self.value: Fraction | None = None
-        self.candidate, self.estimate = self.joined.objective.start, -math.inf
+        self.candidate: Point = ()
+        self.estimate = -math.inf
         """The best point by floats and a lower bound on its value, which is made exact only if it matters."""
         self.cut = goal.cut() if goal else -math.inf
         """A node whose bound is at most this is of no interest."""
 
-    def run(self, branch: bool = True) -> None:
+    def run(self) -> None:
         with suppress(Expired, _Met):
             self.deadline.check()
             if (terms := self.objective.listing()) is None:
                 self.cause = Cause.SIZE
-                return self._offer(self.candidate)
-            self.reads = np.diff(np.sort(terms.sets.items).searchsorted(self.features.offset)).tolist()
-            self.expander = Expander(self.joined.objective, terms, self.deadline)
+                return self._evaluate(self.objective.start)
+            self.reduced = Reduced(self.objective, terms)
+            self.expander = Expander(self.reduced.objective, self.reduced.terms, self.deadline)
+            self.root, self.candidate = self.reduced.objective.region, self.reduced.objective.start
+            self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
             with np.errstate(over="ignore", invalid="ignore"):
                 self._ascend(self.candidate)
-                if branch:
-                    self._branch()
+                self._branch()
 
     def maximum(self, attain: bool) -> Maximum:
         if attain and self.estimate > -math.inf:
@@ -139,28 +145,29 @@ class PolytopeSearch:
             node = self.open[0]
             parts = self._explore(node)
             heapq.heappop(self.open)
+            if node.taylor and len(self.open) * len(node.taylor.parent) > _KEPT_MONOMIALS:
+                node.taylor = None
             for part in parts:
-                heapq.heappush(self.open, _Subpolytope(node.priority, part))
+                heapq.heappush(self.open, _Subpolytope(node.priority, part, node.taylor))
         if self.abandoned > self.cut:
             self.cause = Cause.SIZE
 
     def _explore(self, node: _Subpolytope) -> tuple[Polytope, ...]:
         """Lower the node's bound, and give the parts of it that are still of interest."""
+        guess = self.root.variables(self.candidate)
         while True:
             region, least = node.region, self._least(node)
-            taylor = self.expander.floats(region, least)
+            taylor = node.taylor = self._expand(node, least)
             bound, vertex, narrowed = tighten(region, taylor)
             if not math.isfinite(bound):
                 return self._abandon(node)
             node.priority, node.region = max(node.priority, -bound), narrowed
             if bound > self.cut and least < math.inf and narrowed.size > _SWIFT * region.size:
-                exchanges = ExchangeBound(region, taylor, vertex, self.deadline, self.features)
-                node.priority, node.region = (
-                    max(node.priority, -exchanges.bound),
-                    exchanges.restrict(narrowed),
+                bound, node.region, vertex, work = exchange(
+                    self.reduced, narrowed, taylor, guess, self.deadline
                 )
-                self.expander.work += exchanges.work
-                vertex = exchanges.point
+                node.priority, guess = max(node.priority, -bound), self.root.variables(vertex)
+                self.expander.work += work
             if -node.priority <= self.cut:
                 return ()
             if not region.size:
@@ -174,7 +181,9 @@ class PolytopeSearch:
             self._ascend(vertex)
         if -node.priority <= self.cut:
             return ()
-        blurred = -node.priority - self.cut <= 16 * taylor.rounding
+        blurred = -node.priority - self.cut <= 16 * taylor.rounding + 2 * region.best_error(
+            taylor.per_unit(taylor.linear)
+        )
         self.ties += blurred
         few = self.ties + np.count_nonzero(node.region.width) <= _FEW
         affordable = _BEARABLE_EXACTLY if blurred and not few else _CHEAP_EXACTLY
@@ -184,6 +193,13 @@ class PolytopeSearch:
         elif blurred and not few and np.count_nonzero(taylor.radius) > 3:
             return self._abandon(node)
         return node.region.split(taylor.spread()[1])
+
+    def _expand(self, node: _Subpolytope, least: float) -> Taylor:
+        """From the node's last polynomial while the slack of that is small, and otherwise from the terms."""
+        old, taylor = node.taylor, None
+        if old and old.slack < _STALE * (-node.priority - self.cut):
+            taylor = self.expander.recentred(old, node.region, _DROP * least)
+        return taylor or self.expander.floats(node.region, least)
 
     def _least(self, node: _Subpolytope) -> float:
         gap = -node.priority - self.cut
@@ -211,12 +227,12 @@ class PolytopeSearch:
 
     def _ascend(self, point: Point) -> None:
         """Move all blocks to their best vertices at once or, failing that, the block that gains most."""
-        root, starts, here = self.root, self.features.offset[:-1], self._try(point)
+        root, here = self.root, self._try(point)
         while math.isfinite(here.rounding):
             vertex = root.best(here.linear)
-            gains = np.add.reduceat(here.linear * (root.variables(vertex) - here.centre), starts)
-            j, (old, new) = int(np.argmax(gains)), map(self.joined.part, (point, vertex))
-            for move in (vertex, self.joined.join((*old[:j], new[j], *old[j + 1 :]))):
+            gains = np.bincount(self.reduced.owner, here.linear * (root.variables(vertex) - here.centre))
+            j = int(np.argmax(gains))
+            for move in (vertex, self.reduced.mixed(point, vertex, j)):
                 if gains[j] > here.rounding and (there := self._try(move)).constant > here.constant:
                     point, here = move, there
                     break
@@ -234,8 +250,9 @@ class PolytopeSearch:
         return taylor
 
     def _offer(self, point: Point) -> None:
-        choices = zip(self.reads, self.joined.part(point), self.objective.start, strict=True)
-        point = tuple(own if reads else start for reads, own, start in choices)
+        self._evaluate(self.reduced.extended(point))
+
+    def _evaluate(self, point: Point) -> None:
         value = self.objective.value(point)
         if self.value is None or value > self.value:
             self.point, self.value = point, value

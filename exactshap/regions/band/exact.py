@@ -1,0 +1,171 @@
+"""Exact scores at many points, where each feature's probabilities are multiples of one step.
+
+Let each feature be absent with probability s. A literal of probability p is then worth s·p if the entity
+fails it, and 1 − s·(1 − p) if it passes. So a path is a power of s times a polynomial with one factor for
+each literal that the entity passes. In a tree those are few, which makes a pass over the paths quicker than
+one over the gates.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from exactshap._support.kernels import inlined, kernel
+from exactshap._support.rationals import Rationals
+from exactshap.circuit import Circuit
+from exactshap.circuit.cells import CellSets
+from exactshap.circuit.extent import output_width
+from exactshap.circuit.paths import extent, paths
+from exactshap.gates.arithmetic import Residues
+from exactshap.gates.grid import common_denominator
+from exactshap.gates.index import Index, moments
+from exactshap.gates.products import Lists
+
+
+class PathScorer:
+    """Scores a circuit under masses that are integers, and sum to `total` for each feature."""
+
+    def __init__(self, circuit: Circuit, total: int, index: Index) -> None:
+        (gates, constants, literals), degree = circuit.lowered, extent(circuit).degree
+        powers = [index.weight(0, k) for k in range(degree)]  # the means of 1, s, s², …
+        numbers = Rationals.join(constants, Rationals.of([Fraction(1, total), *powers]))
+        player = np.append(np.full(len(constants), -1), literals.feature)
+        corners = np.minimum(np.arange(gates.inputs), len(constants))[:, None]
+        worths = common_denominator(gates, numbers, corners, player, degree)
+        bits = math.ceil(output_width(circuit)).bit_length()
+        self._system = Residues(numbers, worths * moments(index, degree)[1], bits)
+        self._constants, (self._step,), self._powers = np.split(
+            self._system.table[1:], [len(constants) - 1, len(constants)]
+        )
+        offset = np.cumsum([0, *(domain.size for domain in circuit.domains)], dtype=np.int32)
+        bounds = literals.bounds + np.repeat(offset[literals.feature], np.diff(literals.start))
+        self._literals = CellSets(literals.feature, literals.start, bounds)
+        self._paths, self._features = paths(circuit)[:2], len(circuit.features)
+
+    def scores(self, holding: np.ndarray, masses: np.ndarray) -> list[Fraction]:
+        """`holding` marks the literals that the entity passes. `masses` has each feature's cells in turn."""
+        primes, filled = np.array(self._system.primes), masses != 0
+        shares = (masses[filled, None] % primes).astype(np.int64) * self._step.astype(np.int64) % primes
+        below = np.vstack([0 * primes, shares]).cumsum(axis=0) % primes * 1.0
+        tables = _Tables(self._constants, self._powers, below, np.append(0, filled.cumsum()))
+        totals, work = (
+            np.zeros((self._features, len(primes))),
+            np.empty((2, len(self._powers) + 3, len(primes))),
+        )
+        _add_paths(*self._paths, self._literals, holding, tables, (primes * 1.0, 1 / primes), work, totals)
+        return self._system.read(totals % primes).tolist()
+
+
+class _Tables(NamedTuple):
+    """Numbers as rows of residues. The probability of all cells before cell c is `below[place[c]]`."""
+
+    constants: np.ndarray
+    powers: np.ndarray
+    below: np.ndarray
+    place: np.ndarray
+
+
+_Moduli = tuple[np.ndarray, np.ndarray]  # the primes and their reciprocals
+
+
+@kernel
+def _add_paths(
+    factors: Lists,
+    constants: Lists,
+    literals: CellSets,
+    holding: np.ndarray,
+    tables: _Tables,
+    moduli: _Moduli,
+    work: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Adds each path's part of each score. The sums need no reducing, since paths are fewer than 2²⁷."""
+    polynomial, rest, total, quotient = work[0], work[1], work[0, -1], work[1, -1]
+    for path in range(len(factors.start) - 1):
+        own = factors.items[factors.start[path] : factors.start[path + 1]]
+        failed = passed = 0
+        _fill(polynomial[0], 1.0)
+        for k in own:
+            if not holding[k]:
+                if not _probability(total, literals, k, tables, moduli):
+                    break
+                _multiply(polynomial[0], total, moduli)
+                failed += 1
+        else:
+            for k in constants.items[constants.start[path] : constants.start[path + 1]]:
+                _multiply(polynomial[0], tables.constants[k], moduli)
+            for k in own:
+                if holding[k]:
+                    _probability(rest[passed], literals, k, tables, moduli)
+                    for prime in range(len(total)):
+                        rest[passed, prime] = 1 - rest[passed, prime]
+                        polynomial[passed + 1, prime] = 0.0
+                    for power in range(passed, -1, -1):
+                        _add_product(polynomial[power + 1], -1.0, polynomial[power], rest[passed], moduli)
+                    passed += 1
+            # Each failed literal loses the same. A passed one gains 1 − p times the path without its factor.
+            _fill(total, 0.0)
+            for power in range(passed + 1 if failed else 0):
+                _add_product(total, -1.0, polynomial[power], tables.powers[failed - 1 + power], moduli)
+            for k in own:
+                if not holding[k]:
+                    _add(totals[literals.feature[k]], total)
+            done = 0
+            for k in own:
+                if holding[k]:
+                    _fill(total, 0.0)
+                    _fill(quotient, 0.0)
+                    for power in range(passed):
+                        _add(quotient, polynomial[power])
+                        _multiply(quotient, rest[done], moduli)
+                        _add_product(total, 1.0, quotient, tables.powers[failed + power], moduli)
+                    _add(totals[literals.feature[k]], total)
+                    done += 1
+
+
+@inlined
+def _probability(out: np.ndarray, literals: CellSets, k: int, tables: _Tables, moduli: _Moduli) -> bool:
+    """Writes literal k's probability, and says whether it is above 0."""
+    possible = False
+    _fill(out, 0.0)
+    for at in range(literals.start[k], literals.start[k + 1], 2):
+        first, end = tables.place[literals.bounds[at]], tables.place[literals.bounds[at + 1]]
+        possible |= first < end
+        for prime in range(len(out)):
+            out[prime] = _reduced(
+                out[prime] + tables.below[end, prime] - tables.below[first, prime], moduli, prime
+            )
+    return possible
+
+
+@inlined
+def _reduced(x: float, moduli: _Moduli, prime: int) -> float:
+    return x - np.rint(x * moduli[1][prime]) * moduli[0][prime]
+
+
+@inlined
+def _fill(out: np.ndarray, x: float) -> None:
+    for prime in range(len(out)):
+        out[prime] = x
+
+
+@inlined
+def _add(out: np.ndarray, a: np.ndarray) -> None:
+    for prime in range(len(out)):
+        out[prime] += a[prime]
+
+
+@inlined
+def _multiply(out: np.ndarray, a: np.ndarray, moduli: _Moduli) -> None:
+    for prime in range(len(out)):
+        out[prime] = _reduced(out[prime] * a[prime], moduli, prime)
+
+
+@inlined
+def _add_product(out: np.ndarray, sign: float, a: np.ndarray, b: np.ndarray, moduli: _Moduli) -> None:
+    for prime in range(len(out)):
+        out[prime] = _reduced(out[prime] + sign * a[prime] * b[prime], moduli, prime)
