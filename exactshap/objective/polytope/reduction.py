@@ -71,6 +71,6 @@ class Reduced:
         masses = np.diff(np.clip(given.start_variables[: len(every)], below, above))
         for j, first in zip(self._chains.tolist(), given.region.offset[self._chains].tolist(), strict=True):
             parts[j] = masses[first : first + len(parts[j])]
-        for j, own in zip(self._others, point[1:], strict=True):
+        for j, own in zip(self._others.tolist(), point[1:], strict=True):
             parts[j] = own
         return tuple(parts)

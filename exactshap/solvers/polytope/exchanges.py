@@ -108,13 +108,15 @@ def exchange(
         reach = _slopes_at(sizes, taylor.centre + taylor.radius) / 2
         bound += _gain(region, at, mean * alone, reach * alone)
     box = np.column_stack([(region.low + region.high) / 2 - taylor.centre, (region.high - region.low) / 2])
-    copies = (each.copy() for each in (region.low, region.high, chain.alive, region.leader))
-    limits, left, work = _Limits(*copies, box, reduced.group, start), np.flatnonzero(compared & (free > 0)), 0
+    assert isinstance(chain, Chain)
+    low, high, alive = region.low.copy(), region.high.copy(), chain.alive.copy()
+    limits = _Limits(low, high, alive, region.leader.copy(), box, reduced.group, start)
+    left, work = np.flatnonzero(compared & (free > 0)), 0
     while len(left):
         deadline.check()
         gain, done, steps = _compare(left, at, here, slopes, limits)
         bound, left, work = bound + gain, left[done:], work + steps
-    narrowed = Chain(limits.low[: len(chain.low)], limits.high[: len(chain.low)], limits.alive)
+    narrowed = Chain(low[: len(chain.low)], high[: len(chain.low)], alive)
     return Exchanged(bound, Polytope((narrowed, *others)), point, len(slopes.other) + work // 4)
 
 
