@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from exactshap._support.deadline import Deadline
 from exactshap.objective import Objective, Point
+from exactshap.objective.floats import FloatScores
 
 Kind = TypeVar("Kind", bound=Objective, covariant=True)
 
@@ -43,6 +44,10 @@ class ScoreFamily(Protocol[Kind]):
 
     def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
         """Proved bounds on every score, for about the cost of one evaluation."""
+
+    def in_floats(self) -> FloatScores | None:
+        """A quick way to evaluate all scores at many vertices, if there is one."""
+        return None
 
     def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterable[Point]:
         """Points at which the chosen scores are likely to be far apart, found without a search."""

@@ -15,8 +15,10 @@ from exactshap.gates.game import Game
 from exactshap.objective import Point
 from exactshap.objective.box.derivative import Derivatives
 from exactshap.objective.box.enclosure import enclose, enclose_values
+from exactshap.objective.box.floats import float_values
 from exactshap.objective.box.integral import Integral
 from exactshap.objective.family import ScoreFamily
+from exactshap.objective.floats import FloatScores
 
 
 class GameFamily(ScoreFamily[Integral]):
@@ -46,6 +48,9 @@ class GameFamily(ScoreFamily[Integral]):
 
     def scores(self, point: Point) -> Sequence[Fraction]:
         return self.game.values(point, exact=True)[0].tolist()
+
+    def in_floats(self) -> FloatScores:
+        return float_values(self._derivatives)
 
     def witness(self, point: Point) -> Any:
         return self._witness(point)
