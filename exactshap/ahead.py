@@ -95,6 +95,8 @@ def _boxes() -> None:
     es.shap_intervals(model, entity, box, features=["a"], method="enumerate")
     es.shap_intervals(model, entity, box, features=["a"], method="branch")
     _ask(model, entity, box)
+    many = es.from_formula(" | ".join(f"x{k} & x{k + 1}" for k in range(0, 16, 2)))  # with many close pairs
+    es.ranking(many, [1] * 16, es.Box(dict.fromkeys(many.features, (0.1, 0.9))))
 
 
 def _regions() -> None:

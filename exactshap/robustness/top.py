@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -70,10 +69,13 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
     order, names = _ORDERS[by](problem.family, problem.solver), problem.family.names
     if order.sampled:
         problem.family.expect_few_close_pairs()
-    line = np.argsort(-order.visit(problem.centre), kind="stable")
+    centre = problem.family.centre
+    estimates = problem.family.scores(centre)
+    line = np.argsort(-order.visit(centre, estimates), kind="stable")
     leaders, others = line[:k], line[k:]
     across = np.ix_(leaders, others)
     order.can_tie[:] = True
+    order.refute_many(deadline, leaders)
 
     def pairs() -> Iterator[tuple[int, int]]:
         """From the last leader up, so that transitivity settles most. Then what single leaders still need."""
@@ -102,8 +104,7 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
         if not (proved[a, b] or refuted[a, b])
         for cause in order.causes.get((a, b), [Cause.TIME])
     }
-    numerators, unit = order.scores[0]
-    scores = [problem.about.number(Fraction(numerators[i], unit)) for i in leaders]
+    scores = [problem.about.number(estimates[i]) for i in leaders]
     needed = None
     if problem.about.confidence is not None:
         causes &= {Cause.TIME}
@@ -115,7 +116,7 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
 
 def _rows_needed(order: Order, pairs: list[tuple[int, int]]) -> int | None:
     """The sample size at which these pairs would part if the estimates stayed as they are. None for a tie."""
-    scores = order.scores[0][0]
+    scores = order.visited[0][1]
     signs = np.where(order.compared(scores) == scores, 1, -1).tolist()
     leads = [order.family.objective({a: signs[a], b: -signs[b]}) for a, b in pairs]
     needed = max(map(order.solver.rows_needed, leads))  # type: ignore[attr-defined]
