@@ -21,6 +21,7 @@ MAX_VERTICES = 1_000_000
 
 _PROBLEM = re.compile(r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _AFTER_EDGE = re.compile(r"[ \t,;]\{.*\}[ \t]*$|[ \t]#[ \t].*", re.MULTILINE)  # attributes, or a comment
+_SPREADSHEET_ERROR = re.compile(r"^[^#%\n]*(#N/A\b|#NAME\?|#(?:DIV/0|VALUE|REF|NUM|NULL)!)", re.MULTILINE)
 _PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _PROBLEMS = ("edge", "edges", "col", "clq", "td", "tw", "vc", "cep", "ds")
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("source", "destination"), ("start", "end")]
@@ -98,6 +99,9 @@ def read_cover(path: PathLike) -> set[Hashable]:
 
 
 def _uncommented(text: str) -> str:
+    if "#" in text and (found := _SPREADSHEET_ERROR.search(text)):  # which would pass for a comment
+        line = text.count("\n", 0, found.start()) + 1
+        raise ExactShapError(f"line {line} has {found[1]}, a spreadsheet's error: mend or remove it")
     return re.sub(r"(?m)^[ \t]*[#%].*", "", text)
 
 

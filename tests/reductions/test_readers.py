@@ -133,3 +133,11 @@ def test_damaged_files_give_a_result_or_a_message(file, text, data, header):
 def test_published_files(data, name, vertices, count):
     graph = read_graph(data / "graphs" / name)
     assert (len(graph), graph.number_of_edges()) == (vertices, count)
+
+
+@pytest.mark.parametrize("row", ["#N/A,2", "2,#REF!", '"#DIV/0!",2', "#NAME?"])
+def test_a_spreadsheets_error_is_neither_a_comment_nor_a_vertex(row, tmp_path):
+    (path := tmp_path / "edges.csv").write_text(f"# gaps were #N/A\n1,2\n{row}\n3,4\n")
+    for read in read_graph, read_cover:
+        with pytest.raises(es.ExactShapError, match=r"line 3 has #.*spreadsheet's error"):
+            read(path)
