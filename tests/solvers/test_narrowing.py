@@ -72,8 +72,10 @@ def test_rankings_hold_at_every_vertex(seed):
 
 def check_narrowing(objective, most, least, passes):
     """No incumbent can hide a bound that is too low, or a maximum that was cut away."""
-    reduced = Reduced(objective, objective.listing())
-    own, expander = reduced.objective, taylor.Expander(reduced.objective, reduced.terms, Deadline())
+    terms = objective.listing()
+    reduced = Reduced(objective, terms.sets)
+    own = reduced.objective
+    expander = taylor.Expander(own, terms._replace(sets=reduced.sets), Deadline())
     region, here = own.region, expander.at(own.start_variables)
     assert abs(Fraction(here.constant) - objective.value(objective.start)) <= here.rounding
     expansion = expander.floats(region, least)

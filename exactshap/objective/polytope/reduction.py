@@ -1,4 +1,4 @@
-"""An objective over only the variables that its terms read, so that a search pays nothing for the others.
+"""An objective over only the variables that some sets read, so that a search pays nothing for the others.
 
 All chains are laid end to end as the first block, and one call of a kernel serves them. Each is raised by the
 mass of the chains before it. That cancels in every set, since a set's mass is a sum of differences.
@@ -7,26 +7,27 @@ mass of the chains before it. That cancels in every set, since a set's mass is a
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from exactshap.gates.products import Lists
 from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Chain, Polytope
-from exactshap.objective.polytope.terms import Blockwise, ProductTerms
+from exactshap.objective.polytope.terms import Blockwise
 
 
 class Reduced:
-    """An `objective` and its `terms`, which take the same values as the ones given.
+    """An `objective` and some `sets`, which take the same values as the ones given.
 
     `owner` has the given block of each variable. Variables that never decrease, which are those of one given
     chain or any other alone, form a `group`. The groups begin at `groups`.
     """
 
-    def __init__(self, given: Blockwise, terms: ProductTerms) -> None:
+    def __init__(self, given: Blockwise, sets: Lists) -> None:
         whole, self._given = given.region, given
         kept = np.zeros(len(whole.low), dtype=bool)
-        kept[terms.sets.items] = True
+        kept[sets.items] = True
         read = np.logical_or.reduceat(kept, whole.offset[:-1])
         self._chains, self._others = (
             np.flatnonzero(read & whole.is_chain),
@@ -46,14 +47,14 @@ class Reduced:
         self.owner = owner = whole.owner[order]
         begins = (np.diff(owner, prepend=-1) != 0) | (np.arange(len(order)) >= len(links))
         self.group, self.groups = begins.cumsum() - 1, np.append(np.flatnonzero(begins), len(order))
-        self.terms = terms._replace(sets=Lists(terms.sets.start, place[terms.sets.items]))
+        self.sets = Lists(sets.start, place[sets.items])
         self.objective = replace(
             given,
             region=region,
             start=start,
             start_variables=region.variables(start),
             evaluate=lambda point: given.evaluate(self.extended(point)),
-            listing=lambda: self.terms,
+            listing=lambda: None,
         )
 
     def mixed(self, point: Point, other: Point, j: int) -> Point:
@@ -64,13 +65,17 @@ class Reduced:
 
     def extended(self, point: Point) -> Point:
         """The same point over the given blocks. What is not read stays as near to the start as it can."""
-        given, links, parts = self._given, self._links, list(self._given.start)
+        given, parts, (below, above) = self._given, list(self._given.start), self._neighbours
         known = np.append(0, point[0].cumsum()) - self._raised
-        every = np.arange(links[-1] + 1)
-        below, above = known[links.searchsorted(every, "right") - 1], known[links.searchsorted(every)]
-        masses = np.diff(np.clip(given.start_variables[: len(every)], below, above))
+        masses = np.diff(np.clip(given.start_variables[: len(below)], known[below], known[above]))
         for j, first in zip(self._chains.tolist(), given.region.offset[self._chains].tolist(), strict=True):
             parts[j] = masses[first : first + len(parts[j])]
         for j, own in zip(self._others.tolist(), point[1:], strict=True):
             parts[j] = own
         return tuple(parts)
+
+    @cached_property
+    def _neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each given variable, the nearest ones in the chain that are not after it and not before it."""
+        before = np.bincount(self._links).cumsum()
+        return before - 1, np.append(0, before[:-1])

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,27 @@ class Bins:
         """A marginal in the band with these masses. The observed ones always give the same object."""
         unmoved = masses is self.observed or np.array_equal(masses, self.observed)
         return self.sample if unmoved else self.spread(masses)
+
+
+class Marginals(Mapping[str, Marginal]):
+    """Each feature's marginal with given masses in its bins. Each is made when it is first read."""
+
+    def __init__(self, place: Mapping[str, int], bins: Sequence[Bins], masses: Sequence[np.ndarray]) -> None:
+        self._place, self._bins, self._masses, self._made = place, bins, masses, dict[int, Marginal]()
+
+    def __getitem__(self, name: str) -> Marginal:
+        if (j := self._place[name]) not in self._made:
+            self._made[j] = self._bins[j].marginal(self._masses[j])
+        return self._made[j]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._place)
+
+    def __len__(self) -> int:
+        return len(self._place)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 def share_limits(count: int, rows: int, risk: float) -> tuple[int, int]:

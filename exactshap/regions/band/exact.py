@@ -27,9 +27,12 @@ from exactshap.gates.products import Lists
 
 
 class PathScorer:
-    """Scores a circuit under masses that are integers, and sum to `total` for each feature."""
+    """Scores a circuit under masses that are integers, and sum to `total` for each feature.
 
-    def __init__(self, circuit: Circuit, total: int, index: Index) -> None:
+    `sets` has its literals, with the cells of all features numbered in one sequence.
+    """
+
+    def __init__(self, circuit: Circuit, sets: CellSets, total: int, index: Index) -> None:
         (gates, constants, literals), degree = circuit.lowered, extent(circuit).degree
         powers = [index.weight(0, k) for k in range(degree)]  # the means of 1, s, s², …
         numbers = Rationals.join(constants, Rationals.of([Fraction(1, total), *powers]))
@@ -41,9 +44,7 @@ class PathScorer:
         self._constants, (self._step,), self._powers = np.split(
             self._system.table[1:], [len(constants) - 1, len(constants)]
         )
-        offset = np.cumsum([0, *(domain.size for domain in circuit.domains)], dtype=np.int32)
-        bounds = literals.bounds + np.repeat(offset[literals.feature], np.diff(literals.start))
-        self._literals = CellSets(literals.feature, literals.start, bounds)
+        self._literals = sets._replace(feature=literals.feature)
         self._paths, self._features = paths(circuit)[:2], len(circuit.features)
 
     def scores(self, holding: np.ndarray, masses: np.ndarray) -> list[Fraction]:

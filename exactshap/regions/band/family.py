@@ -13,21 +13,24 @@ import numpy as np
 from exactshap._support.deadline import Deadline
 from exactshap._support.kernels import kernel
 from exactshap.circuit import Circuit
+from exactshap.circuit.paths import extent
 from exactshap.data.rows import Table
 from exactshap.data.types import Entity
 from exactshap.distributions import Product
 from exactshap.gates.index import SHAPLEY, Index
 from exactshap.gates.products import Lists
+from exactshap.gates.quadrature import gauss_rule
 from exactshap.objective import Point
 from exactshap.objective.family import ScoreFamily
+from exactshap.objective.floats import FloatScores, nonzero_floats
 from exactshap.objective.polytope.polytopes import Polytope
+from exactshap.objective.polytope.reduction import Reduced
 from exactshap.objective.polytope.terms import Blockwise, ProductTerms
-from exactshap.regions.band.bins import Bins
+from exactshap.regions.band.bins import Bins, Marginals
 from exactshap.regions.band.bounds import score_bounds
 from exactshap.regions.band.layout import BandLayout, block_of
 from exactshap.regions.drift import Drift
 from exactshap.scores.games import entity_cells
-from exactshap.solvers.polytope.narrowing import linear_extremes
 
 _SLOW = 0.01  # seconds for an exact evaluation, from which a model counts as large
 _SEARCH = 30  # a search of such a model finds a good point if it has time for this many evaluations
@@ -101,8 +104,26 @@ class BandFamily(ScoreFamily[Blockwise]):
 
     def witness(self, point: Point) -> Product:
         """Where the point is at the origin, all witnesses share one `Marginal`."""
-        marginals = (bins.marginal(masses) for bins, masses in zip(self.bins, point, strict=True))
-        return Product.of(dict(zip(self.names, marginals, strict=True)))
+        return Product.of(Marginals(self.layout.place, self.bins, point))
+
+    def in_floats(self) -> FloatScores:
+        (gates, constants, literals), layout = self.circuit.lowered, self.layout
+        reduced, count = Reduced(self.objective({}), layout.variables[1]), len(constants)
+        region, variables, owner = reduced.objective.region, reduced.sets.items, reduced.sets.owner + count
+        sign = np.resize([-1.0, 1.0], len(owner))
+        fixed = np.where([[True], [True], [False]], nonzero_floats(constants), 0.0)
+
+        def inputs(point: Point) -> np.ndarray:
+            masses, present = layout.literal_masses(point), self._holding * layout.total
+            return np.hstack([fixed, np.array([masses, present, present - masses]) / layout.total])
+
+        def best(slopes: np.ndarray) -> Point:
+            gradient = np.bincount(variables, sign * slopes[0, owner], len(region.low))
+            return reduced.extended(region.best(gradient))
+
+        rule = gauss_rule(self.index, max(extent(self.circuit).degree - 1, 0))
+        player = np.append(np.full(count, -1), literals.feature)
+        return FloatScores(gates, player, len(self.names), rule, inputs, best)
 
     def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
         layout = self.layout
@@ -121,13 +142,18 @@ class BandFamily(ScoreFamily[Blockwise]):
 
         If the model is too large for searches in the time left, two for each chosen score follow.
         """
-        region, slopes = self.layout.region, self.layout.own_slopes(self._holding, self.origin)
-        yield from (region.best(slopes), region.best(-slopes))
-        seconds = self.exact_seconds
-        if seconds > _SLOW and deadline.remaining < _SEARCH * seconds * 2 * len(chosen):
-            for i in chosen:
-                if deadline.remaining > 2 * seconds:
-                    yield from linear_extremes(self.objective({i: 1}))
+        floats, seconds = self.in_floats(), self.exact_seconds
+        hurried = seconds > _SLOW and deadline.remaining < _SEARCH * seconds * 2 * len(chosen)
+        with np.errstate(all="ignore"):
+            start = floats.at(self.origin)
+        for i in (None, *chosen) if hurried else (None,):
+            with np.errstate(all="ignore"):
+                only = np.arange(len(self.names)) == i
+                slopes = floats.own_slopes(start) if i is None else floats.slopes(start, only * 1.0)
+                ends = floats.best(slopes), floats.best(-slopes)
+            yield from ends
+            if deadline.remaining < 2 * seconds:
+                return
 
     @cached_property
     def _holding(self) -> np.ndarray:

@@ -17,9 +17,7 @@ from exactshap.circuit.extent import output_width
 from exactshap.circuit.paths import extent, paths
 from exactshap.errors import LimitError
 from exactshap.gates.index import SHAPLEY, Index
-from exactshap.gates.passes import integrate_slopes
 from exactshap.gates.products import Extent, Lists, measure
-from exactshap.gates.quadrature import gauss_rule
 from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Block, Chain, Polytope, Shares
 from exactshap.objective.polytope.terms import MAX_ENTRIES, MAX_FACTORS
@@ -42,6 +40,7 @@ class BandLayout:
         self.circuit, self.bins, self.index = circuit, bins, index
         self.total = int(bins[0].observed.sum()) if bins else 1
         self.origin: Point = tuple(own.observed for own in bins)
+        self.place = {name: j for j, name in enumerate(circuit.features)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy for another process leaves the caches behind."""
@@ -124,29 +123,23 @@ class BandLayout:
             scale = math.lcm(*(Fraction(mass).denominator for mass in set(masses.tolist())))
             masses = np.frompyfunc(int, 1, 1)(masses * scale)
         if self._is_treelike:
-            scorer = self._scorer if scale == 1 else PathScorer(self.circuit, self.total * scale, self.index)
+            scorer = (
+                self._scorer
+                if scale == 1
+                else PathScorer(self.circuit, self._literals, self.total * scale, self.index)
+            )
             return scorer.scores(holding, masses)
         shares = literal_probabilities(self.circuit, np.split(masses, self._first_cell[1:-1]))
         return circuit_game(self.circuit, cells, *shares, self.index).values(exact=True)[0].tolist()
 
-    def own_slopes(self, holding: np.ndarray, point: Point) -> np.ndarray:
-        """For each variable, roughly the slope of its own feature's score."""
-        (gates, constants, literals), (blocks, sets) = self.circuit.lowered, self.variables
-        masses, degree = (
-            np.split(self._cell_masses(point), self._first_cell[1:-1]),
-            extent(self.circuit).degree,
-        )
-        shares = np.clip(literals.totals(masses) / self.total, 1e-9, 1 - 1e-9)  # so that each one moves
-        table = np.concatenate([[0, 1], constants.floats, shares])[:, None]
-        first, count = np.arange(2, len(table), dtype=np.int32), len(constants)
-        last = np.append(first[:count], holding).astype(np.int32)
-        rule, each = gauss_rule(self.index, max(degree - 1, 0)), np.maximum(first - 2 - count, -1)
-        parts = integrate_slopes(gates, table, first, last, rule, (each, len(shares)))[:-1, 0]
-        with np.errstate(over="ignore", invalid="ignore"):
-            slopes = np.repeat(parts / (shares - holding), np.diff(sets.start))
-        slopes[::2] *= -1
-        slopes = np.bincount(sets.items, slopes, sum(len(block.low) for block in blocks))
-        return np.where(np.isfinite(slopes), slopes, 0.0)
+    def literal_masses(self, point: Point) -> np.ndarray:
+        return self._literals.totals([self._cell_masses(point)])
+
+    @cached_property
+    def _literals(self) -> CellSets:
+        """The literals, as if the cells of all features in turn were those of one."""
+        feature, start, bounds, *_ = self.circuit.lowered.literals
+        return CellSets(0 * feature, start, bounds + np.repeat(self._first_cell[feature], np.diff(start)))
 
     def _cell_masses(self, point: Point) -> np.ndarray:
         """The mass in each cell of each feature in turn."""
@@ -157,7 +150,7 @@ class BandLayout:
 
     @cached_property
     def _first_cell(self) -> np.ndarray:
-        return np.cumsum([0, *(domain.size for domain in self.circuit.domains)])
+        return np.cumsum([0, *(domain.size for domain in self.circuit.domains)], dtype=np.int32)
 
     @cached_property
     def _cell_of_bin(self) -> np.ndarray:
@@ -178,7 +171,7 @@ class BandLayout:
 
     @cached_property
     def _scorer(self) -> PathScorer:
-        return PathScorer(self.circuit, self.total, self.index)
+        return PathScorer(self.circuit, self._literals, self.total, self.index)
 
 
 def _grouped(feature: np.ndarray, features: int) -> tuple[np.ndarray, np.ndarray]:

@@ -58,16 +58,6 @@ def maximize(objective: Blockwise, deadline: Deadline) -> Maximum:
     return search.maximum(attain)
 
 
-def linear_extremes(objective: Blockwise) -> list[Point]:
-    """The vertices at which the tangent at the start is greatest and least. It gives none without terms."""
-    if (terms := objective.listing()) is None:
-        return []
-    reduced = Reduced(objective, terms)
-    own = reduced.objective
-    slopes = Expander(own, reduced.terms, Deadline()).at(own.start_variables).linear
-    return [reduced.extended(own.region.best(sign * slopes)) for sign in (1, -1)]
-
-
 def find(objective: Blockwise, goal: Goal, deadline: Deadline) -> Finding:
     search = PolytopeSearch(objective, goal, deadline)
     search.run()
@@ -109,8 +99,9 @@ class PolytopeSearch:
             if (terms := self.objective.listing()) is None:
                 self.cause = Cause.SIZE
                 return self._evaluate(self.objective.start)
-            self.reduced = Reduced(self.objective, terms)
-            self.expander = Expander(self.reduced.objective, self.reduced.terms, self.deadline)
+            self.reduced = Reduced(self.objective, terms.sets)
+            terms = terms._replace(sets=self.reduced.sets)
+            self.expander = Expander(self.reduced.objective, terms, self.deadline)
             self.root, self.candidate = self.reduced.objective.region, self.reduced.objective.start
             self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
             with np.errstate(over="ignore", invalid="ignore"):
