@@ -26,7 +26,7 @@ MAX_PRODUCTS = 30_000_000
 _MAX_MASK_WORDS = 50_000_000
 
 
-class Monomials(NamedTuple):
+class ExpandedMean(NamedTuple):
     """The last few of the `gates` are the monomials' coefficients. A monomial's parts are monomials too."""
 
     gates: Gates
@@ -40,7 +40,7 @@ class Monomials(NamedTuple):
     """The monomials in groups, whose members have the same features."""
 
 
-def monomials(circuit: Circuit, held: np.ndarray) -> Monomials:
+def monomials(circuit: Circuit, held: np.ndarray) -> ExpandedMean:
     """`held` says which literals hold at the entity."""
     gates, constants, literals = circuit.lowered
     sets = []
@@ -67,7 +67,7 @@ def monomials(circuit: Circuit, held: np.ndarray) -> Monomials:
     start, factors, rest, group = _factors(masks, owner)
     sizes = np.bincount(group)
     alike = Lists(np.append(0, np.cumsum(sizes[sizes > 0])), np.argsort(group, kind="stable"))
-    return Monomials(Gates(2 * gates.inputs, *arrays), variables, Lists(start, factors), rest, alike)
+    return ExpandedMean(Gates(2 * gates.inputs, *arrays), variables, Lists(start, factors), rest, alike)
 
 
 def _fields(counts: np.ndarray) -> tuple[np.ndarray, int]:
