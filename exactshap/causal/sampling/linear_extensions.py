@@ -9,8 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from exactshap._support.deadline import Progress
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import compiled, inlined
 from exactshap.causal.orders import Precedence
+
+_AT_ONCE = 64  # chains that take each step together
 
 
 def random_orders(precedence: Precedence, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -29,58 +31,75 @@ def random_orders(precedence: Precedence, count: int, rng: np.random.Generator) 
             precedes = np.pad(nx.to_numpy_array(graph, members.tolist(), dtype=bool), (0, 1))
             for j in reversed(range(len(members))):
                 precedes[j] |= precedes[precedes[j]].any(axis=0)
-            for k, seed in enumerate(rng.integers(1 << 63, size=count, dtype=np.uint64)):
-                times[k, members[_extension(precedes, seed)]] = np.sort(times[k, members])
+            seeds = rng.integers(1 << 63, size=count, dtype=np.uint64)
+            for k in range(0, count, _AT_ONCE):
+                own, drawn = times[k : k + _AT_ONCE], _extensions(precedes, seeds[k : k + _AT_ONCE])
+                np.put_along_axis(own, members[drawn.T], np.sort(own[:, members]), axis=1)
                 progress.detail = f"{k:,} of {count:,}"
                 progress.refresh()
     return np.argsort(times, axis=1)
 
 
-@compiled
-def _extension(precedes: np.ndarray, seed: np.uint64) -> np.ndarray:
-    """A uniform admissible order of items that are numbered in one. One more number means "no item"."""
+def _extensions(precedes: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """A uniform admissible order for each seed, as columns, of items that are numbered in such an order.
+
+    One more number means "no item".
+    """
     size = len(precedes) - 1
-    sweeps, rounds = size * size, 0
-    order = np.arange(size)
-    while True:  # look further into the past, until one stretch of it forgets where it began
-        bound = _run(precedes, order, seed, rounds, sweeps << rounds, False)
-        if bound.max() < size:
-            break
-        rounds += 1
-    for earlier in range(rounds - 1, -1, -1):
-        _run(precedes, bound, seed, earlier, sweeps << earlier, True)
-    return bound
+    orders, pending = np.empty((size, len(seeds)), dtype=np.uint32), [np.arange(len(seeds))]
+    while len(chains := pending[-1]):  # look further into the past, until one stretch forgets where it began
+        orders[:, chains] = bound = _run(precedes, orders, seeds[chains], len(pending) - 1, False)
+        pending.append(chains[bound.max(axis=0) == size])
+    for stretch, chains in reversed(list(enumerate(pending[1:-1]))):
+        moved = orders.take(chains, axis=1)
+        _run(precedes, moved, seeds[chains], stretch, True)
+        orders[:, chains] = moved
+    return orders
 
 
 @compiled
 def _run(
-    precedes: np.ndarray, order: np.ndarray, seed: np.uint64, stretch: int, sweeps: int, follow: bool
+    precedes: np.ndarray, orders: np.ndarray, seeds: np.ndarray, stretch: int, follow: bool
 ) -> np.ndarray:
-    """Swap neighbours at random, and return the bound: no item stands later in `order` than in the bound.
+    """Swap neighbours at random, and return the bounds: no item stands later in its order than in its bound.
 
-    Items enter the bound from the right, so once it is full it is the order, wherever that began. The same
-    seed and stretch toss the same coins. `order` moves only if `follow`.
+    Items enter a bound from the right, so once it is full it is the order, wherever that began. The same
+    seed and stretch toss the same coins. The `orders` move only if `follow`.
     """
-    size = len(order)
-    bound = np.full(size, size)
-    bound[-1], entered = 0, 1
-    state = seed + np.uint64(stretch << 48)
-    for _ in range(sweeps):
-        coins = np.uint64(0)
+    size, count = len(orders), len(seeds)
+    bounds, entered = np.full((size, count), size, dtype=np.uint32), np.zeros(count, dtype=np.int64)
+    states, coins = np.empty(count, dtype=np.uint64), np.empty(count, dtype=np.uint64)
+    wanted, moves = np.empty(count, dtype=np.uint32), np.empty(count, dtype=np.uint32)
+    for c in range(count):
+        bounds[-1, c], states[c] = 0, seeds[c] + np.uint64(stretch << 48)
+    for _ in range(size * size << stretch):
         for i in range(size - 1):
-            if i % 64 == 0:  # SplitMix64
-                state += np.uint64(0x9E3779B97F4A7C15)
-                coins = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-                coins = (coins ^ coins >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-                coins ^= coins >> np.uint64(31)
-            heads = coins & np.uint64(1) == 1
-            coins >>= np.uint64(1)
-            left, right = bound[i], bound[i + 1]
-            if follow and heads != (order[i] == right) and not precedes[order[i], order[i + 1]]:
-                order[i], order[i + 1] = order[i + 1], order[i]
-            change = (left ^ right) * (heads & ~precedes[left, right])
-            bound[i], bound[i + 1] = left ^ change, right ^ change
-        if bound[-1] == size:
-            bound[-1] = entered
-            entered += 1
-    return bound
+            for c in range(count if i % 64 == 0 else 0):  # SplitMix64
+                states[c] += np.uint64(0x9E3779B97F4A7C15)
+                mixed = (states[c] ^ states[c] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+                mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+                coins[c] = mixed ^ mixed >> np.uint64(31)
+            coin = np.uint64(1) << np.uint64(i % 64)
+            for c in range(count):
+                wanted[c] = coins[c] & coin != 0
+            if follow:
+                own, later = orders[i], bounds[i + 1]
+                for c in range(count):
+                    moves[c] = wanted[c] ^ (own[c] == later[c])
+                _swap(own, orders[i + 1], moves, precedes)
+            _swap(bounds[i], bounds[i + 1], wanted, precedes)
+        for c in range(count):
+            if bounds[-1, c] == size:
+                entered[c] += 1
+                bounds[-1, c] = entered[c]
+    return bounds
+
+
+@inlined
+def _swap(left: np.ndarray, right: np.ndarray, wanted: np.ndarray, precedes: np.ndarray) -> None:
+    """Swap neighbours where that is wanted and allowed. The loops are apart so that the second vectorises."""
+    for c in range(len(left)):
+        wanted[c] &= ~precedes[left[c], right[c]]
+    for c in range(len(left)):
+        change = (left[c] ^ right[c]) * wanted[c]
+        left[c], right[c] = left[c] ^ change, right[c] ^ change
