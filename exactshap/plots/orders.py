@@ -60,12 +60,16 @@ def ranking(
 def _rank_bars(result: Ranking, names: list[str], ax: Axes | None) -> Axes:
     best, worst = np.array([result.ranks[name] for name in names], dtype=int).reshape(-1, 2).T
     ax = canvas.feature_axes(ax, names, entity=result.entity)
+    from matplotlib.collections import PolyCollection  # quicker than `barh`, with its artist for each bar
+
+    across = np.column_stack([best - 0.4, worst + 0.4]).repeat(2, axis=1)
+    corners = np.dstack([across, np.add.outer(range(len(names)), [-0.3, 0.3, 0.3, -0.3])])
     for label, colour, marked in (
         ("one rank", canvas.BLUE, best == worst),
         ("best to worst rank", canvas.AMBER, best < worst),
     ):
         if len(rows := np.flatnonzero(marked)):
-            ax.barh(rows, (worst - best)[rows] + 0.8, 0.6, best[rows] - 0.4, color=colour, label=label)
+            ax.add_collection(PolyCollection(list(corners[rows]), facecolor=colour, label=label))
     for row, ranks in enumerate(zip(best, worst, strict=True)):
         canvas.annotate(ax, canvas.rank_text(*ranks), ranks[1] + 0.4, row)
     last = worst.max(initial=1)

@@ -105,7 +105,9 @@ def test_a_ranking_of_many_features_shows_the_leaders_ranks():
     ax = plots.ranking(order(names, *((a, b) for a in names[:2] for b in names[2:])))
     assert rows_of(ax)[:2] == names[:2] and len(rows_of(ax)) == 20
     assert [text.get_text() for text in ax.texts[1:3]] == ["1–2", "1–100"]
-    assert bars_of(ax)["best to worst rank"]["f0"] == pytest.approx((0.6, 2.4))
+    (bars,) = ax.collections
+    assert bars.get_label() == "best to worst rank"
+    assert bars.get_paths()[1].get_extents().extents == pytest.approx((0.6, 0.7, 2.4, 1.3))
     assert max(ax.figure.get_size_inches()) < 8
 
 
