@@ -128,12 +128,18 @@ def _add_scores(
         tabled = tables.cost(circuit, len(cells), baseline) if swept > _SMALL else math.inf
         return (swept, sweeps) if swept <= tabled else (tabled, tables)
 
-    if isinstance(baseline, WeightedRows) and (trees := forest(circuit)) is not None:
-        walked = walks.cost(trees, cells, baseline)
-        if walked < _LOWERING * len(circuit) or walked < cheapest()[0]:
-            if walks.add_scores(trees, cells, baseline, out, walked, index):
-                return
-            out[:] = 0
+    def worth_walking(cycles: float) -> bool:
+        return cycles < _LOWERING * len(circuit) or cycles < cheapest()[0]
+
+    if (
+        isinstance(baseline, WeightedRows)
+        and (trees := forest(circuit)) is not None
+        and worth_walking(walks.least_cost(trees, cells, baseline))
+        and worth_walking(walked := walks.cost(trees, cells, baseline))
+    ):
+        if walks.add_scores(trees, cells, baseline, out, walked, index):
+            return
+        out[:] = 0
     cheapest()[1].add_scores(circuit, cells, baseline, out, index)
 
 

@@ -6,41 +6,38 @@ import numpy as np
 
 from exactshap._support.kernels import kernel
 from exactshap.circuit.literals import Literals
+from exactshap.scores.engines.simd import clear
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
-def outcomes(
+def failures(
     literals: Literals, chosen: np.ndarray, cells: np.ndarray, plane: np.ndarray, patterns: np.ndarray
 ) -> None:
-    """Sets bit k of each row's pattern to whether the chosen literal k holds. `plane` takes 16 at a time."""
-    rows = cells.shape[1]
+    """Sets bit k of each row's pattern to whether it fails the chosen literal k. `plane` takes 16 at a time.
+
+    A row fails if its cell is in a gap between two runs. Cells are unsigned, so the gap after the last run
+    wraps round to the first.
+    """
+    _, start, bounds, column, outer = literals
+    rows, wrapped = cells.shape[1], cells.dtype.type
     for shift in range(0, len(chosen), 16):
-        plane[:rows] = 0
+        clear(plane, rows)
         for k in range(shift, min(shift + 16, len(chosen))):
-            column, bit = cells[literals.column[chosen[k]]], np.uint16(1 << k - shift)
-            for at in range(literals.start[chosen[k]], literals.start[chosen[k] + 1], 2):
-                low, high = cells.dtype.type(literals.bounds[at]), cells.dtype.type(literals.bounds[at + 1])
-                for row in range(rows):
-                    plane[row] |= bit if (column[row] >= low) & (column[row] < high) else np.uint16(0)
-            outer = literals.outer[chosen[k]]
-            while outer >= 0:
-                _exclude(literals, outer, cells[literals.column[outer]], bit, plane)
-                outer = literals.outer[outer]
+            literal, bit = chosen[k], np.uint16(1 << k - shift)
+            while literal >= 0:
+                own, first, end = cells[column[literal]], start[literal], start[literal + 1]
+                for at in range(first + 1, end, 2):
+                    low, width = (
+                        wrapped(bounds[at]),
+                        wrapped(bounds[at + 1 if at + 1 < end else first] - bounds[at]),
+                    )
+                    for row in range(rows):
+                        plane[row] |= bit if wrapped(own[row] - low) < width else np.uint16(0)
+                literal = outer[literal]
         for row in range(rows):
             patterns[row] = (patterns[row] if shift else 0) | np.int64(plane[row]) << shift
-
-
-@kernel
-def _exclude(literals: Literals, k: int, column: np.ndarray, bit: int, plane: np.ndarray) -> None:
-    """Clears the bit of each row whose cell lies in a gap between the runs of literal k."""
-    first, last = literals.start[k], literals.start[k + 1]
-    for at in range(first, last + 1, 2):
-        low = column.dtype.type(literals.bounds[at - 1] if at > first else 0)
-        high = column.dtype.type(literals.bounds[at] if at < last else np.iinfo(column.dtype).max)
-        for row in range(len(column) if low < high else 0):
-            plane[row] &= ~bit if (column[row] >= low) & (column[row] < high) else ~np.uint16(0)
 
 
 @kernel
@@ -78,7 +75,7 @@ def classify(
 @kernel
 def packed(patterns: np.ndarray, wanted: int, bits: np.ndarray, sets: np.ndarray) -> None:
     """Sets bit j of each set to whether its pattern differs from the wanted one at `bits[j]`."""
-    sets[:] = 0
+    clear(sets, len(sets))
     for j in range(len(bits)):
         bit = np.uint64(bits[j])
         for k in range(len(sets)):

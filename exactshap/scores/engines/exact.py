@@ -107,7 +107,7 @@ def by_tables(
     )
     scores, base = zeros(circuit, len(cells), pairs, object), 0
     for shift, of_weights, (values, shares, limb) in pieces:
-        absent = tables.Absent(np.zeros(0), others, shares, limb, True)
+        absent = tables.Others(others, shares, limb, True)
         runs = tables.tabulate(circuit, values, cells, absent, index, cycles, limb if pairs else None)
         for rows, part, output in runs:
             scores[rows] += part.astype(np.int64).astype(object) << shift

@@ -13,7 +13,7 @@ from exactshap._support.bits import count_bits, lowest_bit
 from exactshap._support.kernels import kernel
 from exactshap.gates.index import Index, over_one_denominator
 from exactshap.scores.engines.leaves import PathScores, fill_factors, subset_sums
-from exactshap.scores.engines.simd import load, spread, total
+from exactshap.scores.engines.simd import clear, load, spread, total
 
 
 @lru_cache(maxsize=16)
@@ -32,22 +32,25 @@ def pair_values(index: Index, players: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def independent(
-    probabilities: np.ndarray, value: float, rule: np.ndarray, out: PathScores, space: np.ndarray
+    path: np.ndarray,
+    probabilities: np.ndarray,
+    value: float,
+    rule: np.ndarray,
+    out: PathScores,
+    space: np.ndarray,
 ) -> None:
     """Owen's integral of the second derivatives of the product of the literals."""
     fails, columns, scores, width = out
-    length, vectors = len(probabilities), (len(probabilities) + 7) // 8
-    factor, slope = space, space[8 * length * vectors :]
-    fill_factors(probabilities, rule, 4 * vectors, factor, slope)
+    length, vectors = len(path), fill_factors(path, probabilities, rule, space)
     for vector in range(vectors):
         for k in range(len(fails)):
             product, at = spread(value) * load(rule[2], vector), 0
             for j in range(length):
-                product *= load(factor, (2 * j + (fails[k] >> j & 1)) * vectors + vector)
+                product *= load(space, (4 * j + (fails[k] >> j & 1)) * vectors + vector)
             for i in range(length):
-                once = product * load(slope, (2 * i + (fails[k] >> i & 1)) * vectors + vector)
+                once = product * load(space, (4 * i + 2 + (fails[k] >> i & 1)) * vectors + vector)
                 for j in range(i):
-                    twice = once * load(slope, (2 * j + (fails[k] >> j & 1)) * vectors + vector)
+                    twice = once * load(space, (4 * j + 2 + (fails[k] >> j & 1)) * vectors + vector)
                     scores[np.uint64(k * width + columns[at + j])] += total(twice)
                 at += i
 
@@ -72,7 +75,7 @@ def by_subsets(
     fails, columns, scores, width = out
     size = 1 << length
     sums, integrals = space[: 4 * size], space[4 * size : 7 * size]  # the three integrals of each set
-    integrals[:] = 0.0
+    clear(integrals, 3 * size)
     powers, factors = space[7 * size :], space[7 * size + 4 * length + 12 :]  # t^k; weight × s^(k − 2)/t²
     for vector in range((length + 7) // 8):
         for lane in range(4):
@@ -110,7 +113,7 @@ def by_pairs(
     for k in range(len(fails)):
         own, line = fails[k], scores[k * width :]
         mixed, both_failed = space[:length], 0.0  # `mixed[i]` is for i with any literal that the row fails
-        mixed[:] = 0.0
+        clear(mixed, length)
         for other in range(len(others)):
             if others[other] & own:
                 continue

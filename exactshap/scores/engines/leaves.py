@@ -10,13 +10,14 @@ The index's `product_values` then say what each of these features gains or loses
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from exactshap._support.bits import count_bits, lowest_bit
 from exactshap._support.kernels import inlined, kernel
-from exactshap.scores.engines.simd import load, spread, store, total
+from exactshap.scores.engines.simd import clear, load, spread, store, total
 
 MAX_SUBSET_BITS = 18
 """The longest path for which a table of all subsets is made."""
@@ -34,36 +35,41 @@ class PathScores(NamedTuple):
 
 
 @inlined
-def fill_factors(
-    probabilities: np.ndarray, rule: np.ndarray, nodes: int, factor: np.ndarray, slope: np.ndarray
-) -> None:
-    """By literal, failure and node: the literal's value, and its derivative divided by that value."""
-    for j in range(len(probabilities)):
+def fill_factors(path: np.ndarray, probabilities: np.ndarray, rule: np.ndarray, space: np.ndarray) -> int:
+    """By literal, failure and node: the literal's value, and then its derivative divided by that value.
+
+    Gives the number of vectors of nodes.
+    """
+    nodes = 4 * (len(path) + 7 >> 3)
+    for j in range(len(path)):
         for node in range(nodes):
-            t, s, p = rule[0, node], rule[1, node], probabilities[j]
-            passed, failed = 2 * j * nodes + node, (2 * j + 1) * nodes + node
-            factor[passed], factor[failed] = t + s * p, s * p
-            slope[passed], slope[failed] = (1 - p) / (t + s * p), -1 / s
+            t, s, p = rule[0, node], rule[1, node], probabilities[path[j]]
+            at = 4 * j * nodes + node
+            space[at], space[at + nodes] = t + s * p, s * p
+            space[at + 2 * nodes], space[at + 3 * nodes] = (1 - p) / (t + s * p), -1 / s
+    return nodes >> 2
 
 
 @kernel
 def independent(
-    probabilities: np.ndarray, value: float, rule: np.ndarray, out: PathScores, space: np.ndarray
+    path: np.ndarray,
+    probabilities: np.ndarray,
+    value: float,
+    rule: np.ndarray,
+    out: PathScores,
+    space: np.ndarray,
 ) -> None:
     """Owen's integral of the product of the literals, in O(length²) for each set."""
     fails, columns, scores, width = out
-    length, nodes = len(columns), (len(columns) + 7) // 8 * 4
-    factor, slope = space, space[2 * length * nodes :]
-    fill_factors(probabilities[:length], rule, nodes, factor, slope)
-    vectors = nodes // 4
+    vectors, weights = fill_factors(path, probabilities, rule, space), rule[2]
     for vector in range(vectors):
         for k in range(len(fails)):
-            product = spread(value) * load(rule[2], vector)
-            for j in range(length):
-                product *= load(factor, (2 * j + (fails[k] >> j & 1)) * vectors + vector)
-            for j in range(length):
+            product = spread(value) * load(weights, vector)
+            for j in range(len(path)):
+                product *= load(space, (4 * j + (fails[k] >> j & 1)) * vectors + vector)
+            for j in range(len(path)):
                 scores[np.uint64(k * width + columns[j])] += total(
-                    product * load(slope, (2 * j + (fails[k] >> j & 1)) * vectors + vector)
+                    product * load(space, (4 * j + 2 + (fails[k] >> j & 1)) * vectors + vector)
                 )
 
 
@@ -73,7 +79,7 @@ def subset_sums(
 ) -> None:
     """Vector C of `sums` becomes the sum of share × t^|B| over the sets B within C."""
     size = 1 << length
-    sums[:] = 0.0
+    clear(sums, 4 * size)
     for k in range(len(others)):
         share = spread(shares[k]) * load(powers, count_bits(others[k]))
         store(sums, others[k], load(sums, others[k]) + share)
@@ -86,8 +92,9 @@ def subset_sums(
                 store(sums, at + bit, b)
                 store(sums, at + 2 * bit, c + a)
                 store(sums, at + 3 * bit, (load(sums, at + 3 * bit) + c) + b)
-    for at in range(size // 2 if length % 2 else 0):
-        store(sums, at + size // 2, load(sums, at + size // 2) + load(sums, at))
+    half = size >> 1 if length & 1 else 0
+    for at in range(half):
+        store(sums, at + half, load(sums, at + half) + load(sums, at))
 
 
 @kernel
@@ -100,10 +107,10 @@ def by_subsets(
     t. Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(t(1 − t)).
     """
     fails, columns, scores, width = out
-    length, vectors = len(columns), (len(columns) + 7) // 8
+    length, vectors = len(columns), len(columns) + 7 >> 3
     size = 1 << length
-    sums, plain, divided = space[: 4 * size], space[4 * size : 5 * size], space[5 * size : 6 * size]
-    plain[:], divided[:] = 0.0, 0.0
+    sums, plain, divided = space, space[4 * size :], space[5 * size :]
+    clear(plain, 2 * size)
     powers, factors = space[6 * size :], space[6 * size + 4 * length + 8 :]  # t^k; weight × (1 − t)^(k − 1)/t
     for vector in range(vectors):
         for lane in range(4):
@@ -133,10 +140,10 @@ def by_pairs(
 ) -> None:
     """Against a background, by listing the disjoint pairs. Exact on integers that stay below 2⁵³."""
     fails, columns, scores, width = out
-    length, words = len(columns), (len(others) + 63) // 64
-    failed, met, gained, gains = integers[:64], integers[64:], space[:64], space[64:]
+    length, words = len(columns), len(others) + 63 >> 6
+    failed, met, gained, gains = integers, integers[64:], space, space[64:]
     passing = met[len(others) :]  # 64 words for each 64 others: those that pass each literal, then all
-    passing[: 64 * words] = 0
+    clear(passing, 64 * words)
     for k in range(len(others)):
         for j in range(length + 1):
             passing[np.uint64(k & -64 | j)] |= (~others[k] >> j & 1) << (k & 63)
@@ -159,14 +166,14 @@ def by_pairs(
                 found += 1
         if not found:
             continue
-        for vector in range(0, (length + 3) // 4, 2):
+        for vector in range(length + 7 >> 3):
             low = high = spread(0.0)
             for at in range(found):
-                gain, bits = spread(gains[at]), met[at] >> 4 * vector
+                gain, bits = spread(gains[at]), met[at] >> 8 * vector
                 low += gain * load(_NIBBLES, bits & 15)
                 high += gain * load(_NIBBLES, bits >> 4 & 15)
-            store(gained, vector, low)
-            store(gained, vector + 1, high)
+            store(gained, 2 * vector, low)
+            store(gained, 2 * vector + 1, high)
         for j in range(length):
             scores[np.uint64(k * width + columns[j])] = gained[j] - loss * (fails[k] >> j & 1)
 
@@ -174,8 +181,10 @@ def by_pairs(
 @kernel
 def costs(length: int, sets: int, others: int) -> tuple[float, float]:
     """The cycles of `by_subsets` and of `by_pairs`."""
-    by_pairs = 2 * length * others + sets * (20 + 3 * length + others * (length / 64 + 0.8**length * 20))
+    by_pairs = 2 * length * others + sets * (
+        20 + 3 * length + others * (length / 64 + 20 * math.exp(-0.223 * length))
+    )
     if length > MAX_SUBSET_BITS:
         return np.inf, by_pairs
     each = 10 + length * (0.7 if length < 14 else 1.2)
-    return (length + 7) // 8 * 2.0**length * each + 2 * length * sets, by_pairs
+    return (length + 7) // 8 * math.exp(0.693 * length) * each + 2 * length * sets, by_pairs

@@ -20,8 +20,8 @@ from exactshap.circuit import Circuit
 from exactshap.circuit.paths import paths
 from exactshap.circuit.views import view
 from exactshap.gates.products import Lists
-from exactshap.scores.engines.classes import classify, outcomes
-from exactshap.scores.engines.simd import load, spread, store
+from exactshap.scores.engines.classes import classify, failures
+from exactshap.scores.engines.simd import aligned, load, spread, store
 from exactshap.scores.engines.tables import by_feature
 
 _ROWS_IN_A_CLASS = 32
@@ -32,7 +32,7 @@ class Merges(NamedTuple):
     """Steps, with the halves of a run before it. Step k has the classes `start[k]:start[k + 1]`.
 
     A step writes a line of scores for each class. The key of a path's class has a bit for each literal that
-    holds. The key of a run's class holds its two halves' classes, as the high and the low 32 bits.
+    fails. The key of a run's class holds its two halves' classes, as the high and the low 32 bits.
     """
 
     path: np.ndarray  # or -1 for a longer run
@@ -59,7 +59,7 @@ def plan(circuit: Circuit, cells: np.ndarray) -> Merges:
         classes = np.empty(rows, dtype=np.uint32)
         if last - first == 1:
             patterns[:] = 0
-            outcomes(literals, own[first], columns, plane, patterns)
+            failures(literals, own[first], columns, plane, patterns)
             count = classify(patterns, (1 << len(own[first])) - 1, hashes, classes, merged)
             steps.append((first, slot, merged[:count].copy()))
         else:
@@ -178,7 +178,7 @@ def _lines(circuit: Circuit, height: int, features: int) -> Iterator[np.ndarray]
     size = 4 * -(-features // 4) * height
     space = _spare(circuit).pop("space", np.empty(0))  # taken out, so that no other thread writes to it
     space = space if len(space) >= size + 8 else np.empty(size + 8)
-    yield space[-space.ctypes.data % 64 // 8 :][:size].reshape(height, -1)
+    yield aligned(space)[:size].reshape(height, -1)
     _spare(circuit)["space"] = space
 
 
@@ -238,7 +238,7 @@ def _step(merges: Merges, terms: Terms, step: int, lines: np.ndarray) -> None:
     for v in range(line * vectors, (line + len(keys)) * vectors):
         store(lines, v, spread(0.0))
     for k in range(len(keys)):
-        present = ~keys[k] & (1 << len(own)) - 1  # the path needs these from the entity
+        present = keys[k]  # the path needs these from the entity
         if not present & absent:
             a, b = count_bits(present), count_bits(absent)
             gain, loss = values[path] * product_values[a, b, 0], values[path] * product_values[a, b, 1]

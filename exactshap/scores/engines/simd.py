@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from exactshap._support.bits import intrinsic
+from exactshap._support.kernels import inlined
 from exactshap.gates.index import Index
 from exactshap.gates.quadrature import gauss_rule
 
@@ -94,25 +95,28 @@ def transposed(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 def _define(instruction: str, *operators: Any) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments)
-
-        return _VECTOR(_VECTOR, _VECTOR), emit
-
-    def applied(a: Any, b: Any) -> Any:
-        return apply(a, b)
-
-    def of_vectors(a: Any, b: Any) -> Any:
-        return applied if a == b == _VECTOR else None
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments)
 
     for each in operators:
-        overload(each)(of_vectors)
+        type_callable(each)(lambda _: lambda a, b: _VECTOR if a == b == _VECTOR else None)
+        lower_builtin(each, _Vector, _Vector)(emit)
 
 
 _define("fadd", operator.add, operator.iadd)
 _define("fmul", operator.mul, operator.imul)
+
+
+@inlined
+def clear(array: np.ndarray, count: int) -> None:
+    """`array[:count] = 0`, which takes numba many times as long to compile."""
+    for k in range(count):
+        array[k] = 0
+
+
+def aligned(floats: np.ndarray) -> np.ndarray:
+    """The floats from the start of a cache line on, which leaves out fewer than 8."""
+    return floats[-floats.ctypes.data % 64 // 8 :]
 
 
 @lru_cache(maxsize=64)

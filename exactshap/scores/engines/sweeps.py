@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import kernel
 from exactshap.circuit import Circuit
 from exactshap.circuit.paths import extent
 from exactshap.circuit.views import view
 from exactshap.gates.index import SHAPLEY, Index
 from exactshap.scores.engines import BATCH
 from exactshap.scores.engines.baselines import Baseline, Independent
-from exactshap.scores.engines.simd import load, spread, store, total, vector_rule, vectors_for
+from exactshap.scores.engines.simd import aligned, clear, load, spread, store, total, vector_rule, vectors_for
 
 _AT_ZERO = np.array([[0.0] * 4, [1.0] * 4, [0.0] * 4])
 
@@ -131,12 +131,13 @@ def _run(
     pinned: _Pinned = None,
 ) -> float:
     edges = _edges(circuit)
-    space = np.empty(8 * (edges.slots + 1))
-    aligned = space[-space.ctypes.data % 64 // 8 :][: 8 * edges.slots]
-    return _sweep(edges, cells, drawn, rule, out, aligned, pinned)
+    size, present = 8 * edges.slots, np.empty(len(edges.feature), dtype=np.uint8)
+    space = aligned(np.empty(size + 4 * cells.shape[1] + 12))
+    slopes = space[size : size + 4 * cells.shape[1] + 4]
+    return _sweep(edges, cells, drawn, rule, out, space[:size], present, slopes, pinned)
 
 
-@compiled
+@kernel
 def _sweep(
     edges: _Edges,
     cells: np.ndarray,
@@ -144,6 +145,8 @@ def _sweep(
     rule: np.ndarray,
     out: np.ndarray,
     space: np.ndarray,
+    present: np.ndarray,
+    slopes: np.ndarray,
     pinned: _Pinned,
 ) -> float:
     """Adds each row's scores to `out`. Gives the last output that it computes at the first node.
@@ -151,21 +154,19 @@ def _sweep(
     Vector 2k of the space is slot k's value, and the next vector is the output's derivative by it.
     """
     slots, target, left, right, literal, constant, feature, runs, chained = edges
-    (absent, shares), vectors, zero = drawn, rule.shape[1] // 4, spread(0.0)
-    present, slopes = np.empty(len(feature), dtype=np.uint8), np.empty((cells.shape[1] + 1, 4))
+    (absent, shares), vectors = drawn, rule.shape[1] >> 2
     for row in range(len(cells)):
-        present[:] = 0
-        present[-1] = 1
+        for k in range(len(present)):
+            present[k] = k == len(present) - 1
         for run in range(len(runs)):
             present[runs[run, 0]] |= np.uint32(cells[row, runs[run, 1]] - runs[run, 2]) < runs[run, 3]
         for link in range(len(chained)):
             present[chained[link, 0]] &= present[chained[link, 1]]
-        for j in range(len(slopes)):
-            store(slopes, j, zero)
+        clear(slopes, len(slopes))
         for other in range(len(absent)):
             for vector in range(vectors):
                 t, s = load(rule, vector), load(rule, vectors + vector)
-                space[:] = 0.0
+                clear(space, len(space))
                 store(space, 0, spread(1.0))
                 for e in range(len(target)):
                     if left[e]:

@@ -12,7 +12,7 @@ from exactshap.circuit.paths import extent, paths
 from exactshap.gates.index import SHAPLEY, Index, float_product_values
 from exactshap.scores.engines import BATCH, leaf_pairs, leaves
 from exactshap.scores.engines.baselines import Baseline, Independent
-from exactshap.scores.engines.groups import MAX_BITS, Absent, Work, add_paths
+from exactshap.scores.engines.groups import MAX_BITS, Others, Work, add_paths
 from exactshap.scores.engines.simd import vector_rule, vectors_for
 
 _ROWS = 1 << 15
@@ -53,11 +53,12 @@ def add_scores(
     index: Index = SHAPLEY,
     pairs: bool = False,
 ) -> None:
-    none, weights = np.zeros(0), float_product_values(index, extent(circuit).degree)
+    absent: np.ndarray | Others
     if isinstance(baseline, Independent):
-        absent = Absent(baseline.probabilities, by_feature(circuit, cells[:0]), none, weights, False)
+        absent = baseline.probabilities
     else:
-        absent = Absent(none, by_feature(circuit, baseline.cells), baseline.shares, weights, False)
+        weights = float_product_values(index, extent(circuit).degree)
+        absent = Others(by_feature(circuit, baseline.cells), baseline.shares, weights, False)
     values = paths(circuit).coefficients(circuit.lowered.constants.floats)
     cycles = cost(circuit, len(cells), baseline, pairs)
     pair_values = (
@@ -71,14 +72,14 @@ def tabulate(
     circuit: Circuit,
     values: np.ndarray,
     cells: np.ndarray,
-    absent: Absent,
+    absent: np.ndarray | Others,
     index: Index,
     cycles: float,
     pair_values: np.ndarray | None = None,
 ) -> Iterator[tuple[slice, np.ndarray, float]]:
     """Runs of rows with their scores, when the paths have these values, and a background's total output.
 
-    Each run overwrites the scores of the one before.
+    `absent` is the literals' probabilities, or a background. Each run overwrites the last one's scores.
     """
     terms, literals, most = paths(circuit), circuit.lowered.literals, vectors_for(extent(circuit).degree)
     rules = np.array([vector_rule(index, 8 * k + 8, most) for k in range(most)])
@@ -91,7 +92,8 @@ def tabulate(
         at_once = min(_ROWS * _PAIR_COLUMNS // width, worthwhile)
     runs = math.ceil(len(cells) / at_once)
     length, taken = math.ceil(len(cells) / runs), int(len(values) * min(BATCH * runs / cycles, 1)) + 256
-    work = Work.of(length, len(absent.shares), width)
+    drawn = (None, absent) if isinstance(absent, Others) else (absent, None)
+    work = Work.of(length, len(absent.shares) if isinstance(absent, Others) else 0, width)
     memory = np.empty((count + 1) * (length + 3))
     for start in range(0, len(cells), length):
         columns = by_feature(circuit, cells[start : start + length])
@@ -101,12 +103,12 @@ def tabulate(
         for first in range(0, len(values), taken):
             last = min(first + taken, len(values))
             base += add_paths(
-                terms, literals, first, last, values, columns, absent, rules, work, scores, pair_values
+                terms, literals, first, last, values, columns, *drawn, rules, work, scores, pair_values
             )
         yield slice(start, start + length), scores[:count, :rows].T, base
 
 
 def by_feature(circuit: Circuit, cells: np.ndarray) -> np.ndarray:
-    """Cells as features × rows, in a narrow type where they fit, so that more are compared at once."""
+    """Cells as features × rows, unsigned, and narrow where they fit, so that more are compared at once."""
     narrow = all(domain.size < 1 << 15 for domain in circuit.domains)
-    return np.ascontiguousarray(cells.T, dtype=np.int16 if narrow else np.int32)
+    return np.ascontiguousarray(cells.T, dtype=np.uint16 if narrow else np.uint32)

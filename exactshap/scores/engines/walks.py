@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import kernel
 from exactshap.circuit.forest import FEATURE, Forest, step
 from exactshap.gates.index import SHAPLEY, Index, float_product_values
 from exactshap.scores.engines import BATCH
@@ -22,6 +22,11 @@ _STEP = 40
 MAX_FORKS = 128
 """The most forks on the way to one leaf. The table of `product_values` grows with its square."""
 _UNDECIDED, _ROW, _OTHER = range(3)
+
+
+def least_cost(trees: Forest, cells: np.ndarray, baseline: WeightedRows) -> float:
+    """One step for each pair of rows and each tree."""
+    return _STEP * len(cells) * len(baseline.cells) * len(trees.roots)
 
 
 def cost(trees: Forest, cells: np.ndarray, baseline: WeightedRows) -> float:
@@ -63,18 +68,31 @@ def against_each(
     return out if all(_walk(trees, others[rows], swapped, out[rows]) >= 0 for rows in batches) else None
 
 
-@compiled
 def _walk(trees: Forest, cells: np.ndarray, background: tuple[np.ndarray, ...], out: np.ndarray) -> int:
     """The number of steps, or -1 once a walk has taken many more than there are nodes, or too many forks.
 
     `background` holds its rows, their shares, and the index's `product_values`.
     """
+    features = cells.shape[1]
+    source, forks = np.zeros(features, dtype=np.uint8), np.empty((features, 3), dtype=np.uint32)
+    return _walk_pairs(trees, cells, background, out, source, forks, np.empty((features, 2)))
+
+
+@kernel
+def _walk_pairs(
+    trees: Forest,
+    cells: np.ndarray,
+    background: tuple[np.ndarray, ...],
+    out: np.ndarray,
+    source: np.ndarray,
+    forks: np.ndarray,
+    kept: np.ndarray,
+) -> int:
+    """A fork has its feature, its second way and the row's features so far. The first way's gain and loss are
+    `kept`."""
     others, shares, product_values = background
     _, roots, weights, leaves, steps, players = trees
-    features, taken = cells.shape[1], 0
-    source = np.zeros(features, dtype=np.uint8)
-    forks = np.empty((features, 3), dtype=np.uint32)  # the feature, the second way, the row's features so far
-    kept = np.empty((features, 2))  # the first way's gain and loss
+    taken = 0
     for tree in range(len(roots)):
         for row in range(len(cells)):
             for other in range(len(others)):
