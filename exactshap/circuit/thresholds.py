@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import kernel
 
 Marker = tuple[float, float] | None
 """A closed range of numbers that a model reads as missing."""
@@ -35,20 +35,26 @@ class Thresholds(NamedTuple):
 
     def locate(self, values: np.ndarray) -> np.ndarray:
         """The cells of float64 values, a row for each feature. A missing value that has no cell gets -1."""
-        return _locate(*self, np.require(values, np.float64, ("C", "W")))
+        cells = np.zeros(values.shape, dtype=np.int32)
+        _locate(*self, np.require(values, np.float64, ("C", "W")), cells)
+        return cells
 
 
-@compiled
+@kernel
 def _locate(
-    cuts: np.ndarray, start: np.ndarray, markers: np.ndarray, missing: np.ndarray, values: np.ndarray
-) -> np.ndarray:
+    cuts: np.ndarray,
+    start: np.ndarray,
+    markers: np.ndarray,
+    missing: np.ndarray,
+    values: np.ndarray,
+    cells: np.ndarray,
+) -> None:
     """Takes each step of the binary search for all of a feature's values at once, without branching."""
-    cells = np.zeros(values.shape, dtype=np.int32)
     for k in range(len(values)):
         x, cell = values[k], cells[k]
         width = start[k + 1] - start[k]
         while width > 1:
-            half = width // 2
+            half = width >> 1
             ahead = cuts[start[k] + half - 1 :]
             for i in range(len(x)):
                 cell[i] += half * (ahead[np.uint32(cell[i])] < x[i])
@@ -56,4 +62,3 @@ def _locate(
         low, high, absent = markers[k, 0], markers[k, 1], missing[k]
         for i in range(len(x)):
             cell[i] = absent if (x[i] != x[i]) | ((low <= x[i]) & (x[i] <= high)) else cell[i]
-    return cells
