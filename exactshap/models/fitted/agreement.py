@@ -30,8 +30,9 @@ def check_agreement(circuit: Circuit, predict: Predict, name: str) -> None:
                 if not gaps:
                     problem = brief(str(error), 150)
                     raise ExactShapError(f"this {name} cannot be checked, as it fails: {problem}") from error
-        table = Table.parsed(dict(zip(circuit.features, rows.T, strict=True)))
-        ours = walk_nodes(circuit, circuit.encode(table))
+    typed = zip(circuit.features, circuit.domains, rows.T, strict=True)  # floats are quicker than objects
+    table = {key: own if isinstance(d, Categorical) else own.astype(float) for key, d, own in typed}
+    ours = walk_nodes(circuit, circuit.encode(Table.parsed(table)))
     leaves = circuit.numbers.floats[circuit.nodes.label.compress(circuit.nodes.kind == CONSTANT)]
     terms = len(circuit.nodes.children(len(circuit) - 1)) + 8  # the model rounds once for each
     rounding = (

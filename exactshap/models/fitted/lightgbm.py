@@ -218,18 +218,19 @@ def _domains(
             codes = sorted({code for node in nodes for code in trees.categories[node]})
             refuses = None if lists else ColumnType.LABELS
             domains[j] = Categorical(tuple(codes), True, True, codes="truncated", refuses=refuses)
+        cells = [*enumerate(codes), (len(codes), None)]
         for node in nodes:
-            trees.categories[node] = _cells_right(trees, node, codes, modes[node])
+            if (left := trees.categories.get(node)) is not None:
+                trees.categories[node] = [cell for cell, code in cells if code not in left]
+            else:
+                trees.categories[node] = _cells_right(trees, node, codes, modes[node])
     for j in set(could_have_levels(lists, ranges)) - levels.keys():
         domains[j] = replace(domains[j], refuses=ColumnType.CATEGORY)
     return domains
 
 
 def _cells_right(trees: Trees, node: int, codes: Sequence[int], mode: int) -> list[int]:
-    if node in trees.categories:
-        left = trees.categories[node]
-        return [cell for cell, code in enumerate([*codes, None]) if code not in left]
-    # An ordered category is compared by its code, and an unseen one is missing.
+    """An ordered category is compared by its code, and an unseen one is missing."""
     goes_left = np.append(np.array(codes) <= trees.cut[node], trees.missing_left[node])
     if mode == _ZERO_MISSING:
         goes_left[0] = trees.missing_left[node]
