@@ -104,12 +104,12 @@ ON_PUBLIC_DATA = {
 
 
 def _call(text, given):
-    scope = survey.PACKAGES | {"np": np} | vars(given(given.sizes[1]))
+    scope = survey.PACKAGES | {"np": np} | vars(given(given.usual))
     return partial(eval, compile(text, text, "eval"), scope)
 
 
 def _command(text, given):
-    words = text.format(**vars(given(given.sizes[1]))).split()
+    words = text.format(**vars(given(given.usual))).split()
     return partial(
         subprocess.run, [sys.executable, "-m", "exactshap", *words], capture_output=True, check=True
     )

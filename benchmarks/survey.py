@@ -240,7 +240,7 @@ def _survey(entries, measure):
         for given, texts in entries.items():
             lines.append([f"**{given.unit}**", *(f"**{size:,}**" for size in given.sizes)])
             lines += [[f"`{text}`", *map(_cell, measure(text, given))] for text in texts]
-    return table(["", "Small", "Usual", "Ten times usual"], lines)
+    return table(["", "Small", "Usual", "Ten times usual"], [[*line, "", ""][:4] for line in lines])
 
 
 def _cell(measured):

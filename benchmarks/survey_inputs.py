@@ -20,7 +20,7 @@ def sized(unit, small, usual):
 
     def decorate(make):
         made = cache(lambda size: SimpleNamespace(**make(size)))
-        made.unit, made.sizes = unit, (small, usual, 10 * usual)
+        made.unit, made.usual, made.sizes = unit, usual, (small, usual, 10 * usual)
         return made
 
     return decorate
@@ -220,7 +220,7 @@ def nothing(_):
     return SimpleNamespace()
 
 
-nothing.unit, nothing.sizes = "no input", (0,)
+nothing.unit, nothing.usual, nothing.sizes = "no input, with the kernels already on disk", 0, (0,)
 
 
 @sized("coalitions or accepted entities", 16, 3300)
