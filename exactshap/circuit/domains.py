@@ -146,6 +146,14 @@ class Numeric:
         outside = [cut for cut in ends if not 0 <= cut < 1 and not self._separates_missing(float(cut))]
         return f"compares it with {float(outside[-1]):g}" if outside else None
 
+    @cached_property
+    def bit_cells(self) -> list[int] | None:
+        """The cells of 0 and 1, if the feature may be binary and the model takes both."""
+        try:
+            return None if self.beyond_binary() else self.encode(np.arange(2), "").tolist()
+        except ExactShapError:
+            return None
+
     def _separates_missing(self, cut: float) -> bool:
         """Whether a cut only separates missing values from 0 and 1.
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from exactshap._support.rationals import as_probability, to_float, to_text
 from exactshap._support.report import shown
-from exactshap.circuit import Binary, Domain
+from exactshap.circuit import Binary, Domain, Numeric
 from exactshap.data.column_types import ColumnType, check_type
 from exactshap.data.columns import absent_value
 from exactshap.data.rows import Table
@@ -154,6 +154,11 @@ class Marginal:
         """The count in each of a model's cells."""
         if self.declared_binary and isinstance(domain, Binary) and self.total < 2**62:
             return self.counts.astype(np.int64)
+        if self.declared_binary and isinstance(domain, Numeric) and domain.bit_cells and self.total < 2**62:
+            masses = np.zeros(domain.size, dtype=np.int64)
+            for cell, count in zip(domain.bit_cells, self.counts, strict=True):
+                masses[cell] += count
+            return masses
         if self.absent:
             absent_value(None, self.values.dtype)  # raises: no model has said what they mean
         if self.declared_binary and (evidence := domain.beyond_binary()):
