@@ -73,7 +73,8 @@ def test_coverage_holds_for_an_entity_that_is_one_of_the_rows(rows, sign):
 @pytest.mark.parametrize("rows", [100, 1000, 10_000])
 @pytest.mark.parametrize("holds_entity", [False, True])
 def test_a_bound_is_ruled_out_by_the_wealth_from_the_random_rows_alone(rows, holds_entity):
-    scores = np.append(np.random.default_rng(rows).uniform(0.49, 0.51, rows - 1), 0.0 if holds_entity else 0.5)
+    drawn = np.random.default_rng(rows).uniform(0.49, 0.51, rows - 1)
+    scores = np.append(drawn, 0.0 if holds_entity else 0.5)
     sample = SampleMean(scores.mean(), scores.var(), (scores.min(), scores.max()), (0.0, 1.0), 0.0)
     high = float(Betting(rows, 0.05).maximize(sample, Deadline()).bound)
     stakes, shares = _portfolio(rows, 0.05).T
