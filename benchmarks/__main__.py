@@ -16,6 +16,7 @@ for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{variable}_NUM_THREADS"] = "1"
 os.environ["TQDM_DISABLE"] = "1"
 os.environ["EXACTSHAP_INTERPRET"] = "0"  # as in a process that has been running for a while
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 
 HERE = Path(__file__).parent
 
