@@ -9,9 +9,15 @@ import exactshap as es
 from exactshap._support.report import Report
 from exactshap.cli import options
 from exactshap.errors import ExactShapError
-from exactshap.plots.canvas import check_destination
 
-option = options.output_file("--plot", "Also draw the result, to a .png, .svg or .pdf.", check_destination)
+
+def _check_destination(path: str) -> None:
+    from exactshap.plots.canvas import check_destination  # only now, since plots import most of the package
+
+    check_destination(path)
+
+
+option = options.output_file("--plot", "Also draw the result, to a .png, .svg or .pdf.", _check_destination)
 
 
 def refuse(path: str | None, reason: str) -> None:
