@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -17,6 +17,7 @@ from exactshap._support.files import PathLike, in_file, read_text, write_text
 from exactshap._support.rationals import Number, as_fraction, to_text
 from exactshap._support.unsettled import Cause
 from exactshap.api.asking import pose
+from exactshap.api.decisions import DECISIONS, check_question, split_arguments
 from exactshap.api.optimum import Optimum
 from exactshap.data.names import position
 from exactshap.data.types import Array, Entity, Frame
@@ -47,22 +48,6 @@ Assignment = Iterable[int] | Mapping[int, float] | Mapping[str, Number]
 Decoded = TypeVar("Decoded", Verdict, Optimum)
 
 _MOST_POINTS = 256  # that are tried in place of one with irrational coordinates
-
-
-class _Question(NamedTuple):
-    decide: Callable[..., Verdict] | None
-    arguments: tuple[str, ...]
-    relations: tuple[str, ...]
-    """How the score compares with the threshold, or with 0, in each copy of the variables."""
-
-
-_QUESTIONS = {
-    "reaches": _Question(decisions.reaches, ("feature", "threshold"), (">=",)),
-    "ambiguous": _Question(decisions.is_ambiguous, ("feature",), ("<", ">")),
-    "irrelevant": _Question(decisions.is_irrelevant, ("feature",), ("<=", ">=")),
-    "dominates": _Question(decisions.dominates, ("a", "b"), ("<",)),
-    "maximize": _Question(None, ("feature",), ()),
-}
 
 
 @overload
@@ -121,10 +106,7 @@ def encode(
         >>> encoding.decode([-1, 2]).witnesses
         (Product({'x': '1/5', 'y': '9/10'}),)
     """
-    if not isinstance(question, str) or question not in _QUESTIONS:
-        raise ExactShapError(f"unknown question {brief(question)}: choose from {listing(_QUESTIONS)}")
-    if len(arguments) != len(needed := _QUESTIONS[question].arguments):
-        raise ExactShapError(f"after {question!r} give {' and '.join(needed)}, not {brief(arguments)}")
+    check_question(question, arguments, {"maximize": ["feature"]})
     return Encoding(pose(model, entity, region, index=index), question, arguments)
 
 
@@ -158,14 +140,15 @@ class Encoding(Generic[Decoded]):
                 "RESP cannot be encoded: the file would lack its hard part, the smallest sets of flips"
             )
         self._family: GameFamily = family
-        self._arguments, self._asked = arguments, _QUESTIONS[question]
+        self._arguments = arguments
+        self._relations = DECISIONS[question].relations if question in DECISIONS else ()
+        """How the score compares with the threshold in each copy of the variables."""
         self.question, self.features = question, family.names
-        self._scored = arguments[:1] if question == "reaches" else arguments
-        self._threshold = as_fraction(arguments[1], "the threshold") if question == "reaches" else Fraction(0)
+        self._scored, self._threshold = split_arguments(question, arguments)
         objective = cast(Integral, decisions.score(family, *self._scored))
         self._demands = [
             Demand(objective if ">" in relation else -objective, self._threshold, "=" not in relation)
-            for relation in self._asked.relations
+            for relation in self._relations
         ] or [Demand(objective, None)]
 
     def __repr__(self) -> str:
@@ -242,12 +225,12 @@ class Encoding(Generic[Decoded]):
 
     def _decoded(self, points: list[Point], final: bool) -> Any:
         """Ask the question as usual, from the first copy on, of a solver that knows only this answer."""
-        if self._asked.decide is None:
+        if self.question == "maximize":
             return self._optimum(points, final)
         family = copy.copy(self._family)
         family.origin = points[0] if points else family.origin
         problem = Problem(family, _Replay(points, final), self.about)
-        return self._asked.decide(problem, Deadline(), *self._arguments)
+        return DECISIONS[self.question].decide(problem, Deadline(), *self._arguments)
 
     def _optimum(self, points: list[Point], final: bool) -> Optimum:
         feature = self.features[position(self._scored[0], self.features)]
@@ -282,7 +265,7 @@ class Encoding(Generic[Decoded]):
 
     @property
     def _real_relations(self) -> tuple[str, ...]:
-        return ("=",) if self.question == "irrelevant" else self._asked.relations
+        return ("=",) if self.question == "irrelevant" else self._relations
 
     def _smt2(self) -> str:
         header = self._claim("distributions in the region", self._real_relations)
@@ -306,7 +289,7 @@ class Encoding(Generic[Decoded]):
     def _boolean_header(self) -> list[str]:
         count: int = len(self.features)
         return [
-            *self._claim("ends of the features' ranges", self._asked.relations),
+            *self._claim("ends of the features' ranges", self._relations),
             "These variables pick the ends, one for each copy, and all others are auxiliary:",
             *(
                 f"{', '.join(str(c * count + j) for c in range(len(self._demands)))}: {_quoted(name)} is "

@@ -11,19 +11,12 @@ import click
 import exactshap as es
 from exactshap._support.report import shown
 from exactshap.api import questions as api
+from exactshap.api.decisions import DECISIONS
 from exactshap.cli import options, plotting
 from exactshap.cli.batch import Run
 from exactshap.cli.inputs import Inputs
 from exactshap.cli.output import emit, is_finished
 from exactshap.errors import ExactShapError, brief
-
-# Each yes-or-no question: its function, and the arguments that are typed after its name.
-DECISIONS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
-    "reaches": (api.reaches, ("feature", "threshold")),
-    "ambiguous": (api.is_ambiguous, ("feature",)),
-    "irrelevant": (api.is_irrelevant, ("feature",)),
-    "dominates": (api.dominates, ("a", "b")),
-}
 
 _over_region = options.together(
     options.entity_options,
@@ -152,8 +145,8 @@ def answer(
         run.answer(ask, inputs, is_finished, leaders)
     elif name in DECISIONS:
         plotting.refuse(run.plot, "draws values, intervals or a ranking, not a yes-or-no answer")
-        function, needs = DECISIONS[name]
-        ask = asking(function, **dict(zip(needs, question(words, inputs)[1], strict=True)))
+        arguments = zip(DECISIONS[name].arguments, question(words, inputs)[1], strict=True)
+        ask = asking(DECISIONS[name].ask, **dict(arguments))
         run.answer(ask, inputs, lambda verdict: verdict.answer is not None, partial(witness_lines, inputs))
     else:
         raise ExactShapError(f"ask for intervals, rank, {', '.join(DECISIONS)}, not {brief(words[0])}")
@@ -165,8 +158,8 @@ def question(words: Sequence[str], inputs: Inputs) -> tuple[Any, list[Any]]:
         named = saved["features"] if isinstance(saved.get("features"), list) else []
         words = [str(saved.get("problem")), *named, *filter(None, [saved.get("threshold")])]
     name = words[0].lower() if words else ""
-    if name not in DECISIONS or len(words) != 1 + len(DECISIONS[name][1]):
-        forms = ", ".join(f"'{name} {' '.join(needs).upper()}'" for name, (_, needs) in DECISIONS.items())
+    if name not in DECISIONS or len(words) != 1 + len(DECISIONS[name].arguments):
+        forms = ", ".join(f"'{name} {' '.join(each.arguments).upper()}'" for name, each in DECISIONS.items())
         typed = f", not {brief(' '.join(map(str, words)))}" if words else ""
         raise ExactShapError(f"ask one of {forms}{typed}")
     return name, list(words[1:])
