@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from exactshap import checker
@@ -12,6 +11,7 @@ from exactshap._support.deadline import Expired
 from exactshap._support.files import PathLike, write_text
 from exactshap._support.rationals import Number
 from exactshap.api.asking import limited, prepare
+from exactshap.api.decisions import check_question
 from exactshap.certificates import claims, limits
 from exactshap.certificates.limits import refusal
 from exactshap.certificates.parts import in_float64, region_writer, write_index, write_model, write_rows
@@ -19,14 +19,12 @@ from exactshap.data.rows import Table
 from exactshap.data.targets import Target
 from exactshap.data.types import Array, Entity, Frame
 from exactshap.distributions import Product
-from exactshap.errors import ExactShapError, brief, listing
+from exactshap.errors import ExactShapError
 from exactshap.models.load import Model, load
 from exactshap.regions.region import Region
 from exactshap.regions.rows.region import RowRegion
 from exactshap.scores.indices import IndexLike, fitted, read_index
 from exactshap.scores.lime import Lime
-
-QUESTIONS = (*claims.DECISIONS, "intervals", "ranking")
 
 
 def certify(
@@ -66,7 +64,10 @@ def certify(
         >>> es.certify(es.from_formula("x & y"), [1, 1], region, "dominates", "x", "y").answer
         True
     """
-    _check_question(question, arguments)
+    check_question(question, arguments, {"intervals": None, "ranking": ()})
+    for target in arguments:
+        if isinstance(target, Target):
+            raise refusal(f"the checker knows the scores of single features, and not {target}")
     write_region = region_writer(region)
     with limited(time_limit) as deadline:
         circuit, row = load(model), Table.entity(entity)
@@ -75,7 +76,7 @@ def certify(
         written = write_index(index := fitted(read_index(index), circuit))
         circuit = in_float64(circuit, row, region)
         saved, names = write_model(circuit), circuit.features
-        limits.within(len(names) * (question == "ranking"), checker.MAX_RANKED, "features in a ranking")
+        limits.within(len(names) * (question == "ranking"), limits.MAX_RANKED, "features in a ranking")
         problem = prepare(circuit, region, "auto", index=index)(row, deadline)
         if not problem.about.exact:
             raise refusal(limits.INEXACT)
@@ -83,9 +84,14 @@ def certify(
             limits.check_rows(circuit, circuit.encode(row)[0], region.cells(circuit))
         else:
             limits.check_scores(problem.family, len(arguments) - (question == "reaches") or len(names))
+        values, ranges = write_rows(circuit, row)[0], write_region(circuit, region)
+        if isinstance(index, Lime):
+            drawn = [value for marginal in ranges["marginals"].values() for value, _, _ in marginal]
+            if not all(value in ("0", "1") for value in values + drawn):
+                raise refusal("the checker takes LIME only where every feature is 0 or 1")
         try:
-            claim = claims.claim(problem, deadline, question, arguments)
-            hints = claims.hints(problem, deadline, claim)
+            answer, statements = claims.claim(problem, deadline, question, arguments)
+            hints = claims.hints(problem, deadline, statements)
         except Expired:
             raise refusal("time ran out before the answer was proved: raise the time limit") from None
         except checker.Rejected as error:
@@ -94,39 +100,21 @@ def certify(
         "format": checker.FORMAT,
         "version": checker.VERSION,
         "index": written,
-        "claim": claim.fields,
-        "entity": dict(zip(names, write_rows(circuit, row)[0], strict=True)),
-        "region": write_region(circuit, region),
+        "claim": [statement.written() for statement in statements],
+        "entity": dict(zip(names, values, strict=True)),
+        "region": ranges,
         "model": saved,
         "hints": hints,
     }
-    if isinstance(index, Lime) and not _all_bits(document["entity"], document["region"]):
-        raise refusal("the checker takes LIME only where every feature is 0 or 1")
-    return Certificate(document, problem.about)
-
-
-def _all_bits(entity: dict[str, Any], region: dict[str, Any]) -> bool:
-    marginals = (*region.get("before", {}).values(), *region.get("after", {}).values())
-    return all(x in ("0", "1") for x in (*entity.values(), *(x for pairs in marginals for x, _ in pairs)))
-
-
-def _check_question(question: Any, arguments: Sequence[Any]) -> None:
-    if not isinstance(question, str) or question not in QUESTIONS:
-        raise ExactShapError(f"unknown question {brief(question)}: choose from {listing(QUESTIONS, 6)}")
-    for target in arguments:
-        if isinstance(target, Target):
-            raise refusal(f"the checker knows the scores of single features, and not {target}")
-    needed = claims.DECISIONS[question][1] if question in claims.DECISIONS else ()
-    if question != "intervals" and len(arguments) != len(needed):
-        wanted = " and ".join(needed) or "nothing"
-        raise ExactShapError(f"after {question!r} give {wanted}, not {brief(arguments)}")
+    return Certificate(document, question, answer, problem.about)
 
 
 class Certificate:
     """A claim about SHAP scores, with all that the checker needs to prove it again. `certify` makes one.
 
     Attributes:
-        claim: The question and its answer, as the file holds them.
+        question: The question's name.
+        claim: The answer as the file holds it: statements such as `["least", ["x"], "above", "0"]`.
         answer: True or False for a decision, and None for intervals and rankings.
         about: The output, the game and the region that it is about.
 
@@ -134,16 +122,15 @@ class Certificate:
         >>> import exactshap as es
         >>> certificate = es.certify(es.from_formula("x"), [1], es.Box({"x": (0.2, 0.4)}), "intervals")
         >>> certificate.check().splitlines()[-1]
-        'The least and greatest score of "x" are 3/5 and 4/5.'
+        'The greatest value of score("x") is exactly 4/5.'
     """
 
-    def __init__(self, document: dict[str, Any], about: About) -> None:
+    def __init__(self, document: dict[str, Any], question: str, answer: bool | None, about: About) -> None:
         lines = [f'"{key}": {json.dumps(part, separators=(",", ":"))}' for key, part in document.items()]
         self._text = "{\n" + ",\n".join(lines) + "\n}\n"
         limits.within(len(self._text), checker.MAX_BYTES, "bytes", "use fewer rows, or a smaller model")
-        self.claim: dict[str, Any] = document["claim"]
-        self.answer: bool | None = self.claim.get("answer")
-        self.about = about
+        self.claim: list[list[Any]] = document["claim"]
+        self.question, self.answer, self.about = question, answer, about
 
     def text(self) -> str:
         """The file, which is JSON. It is the same each time."""
@@ -162,8 +149,8 @@ class Certificate:
         try:
             return checker.check(self._text.encode())
         except checker.Rejected as error:
-            raise ExactShapError(f"the checker rejects this certificate at {error}") from None
+            raise ExactShapError(f"the checker rejects this certificate when {error}") from None
 
     def __repr__(self) -> str:
         answer = "" if self.answer is None else f": {'yes' if self.answer else 'no'}"
-        return f"<Certificate of {self.claim['question']}{answer} ({self.about})>"
+        return f"<Certificate of {self.question}{answer} ({self.about})>"

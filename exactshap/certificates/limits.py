@@ -16,6 +16,9 @@ from exactshap.objective.box.family import GameFamily
 from exactshap.objective.family import ScoreFamily
 
 INEXACT = "scores on the response's scale are not exact"
+MAX_RANKED = 1_000
+"""A ranking can need a statement for each pair of features."""
+
 _SAMPLED_ROWS = 8
 
 
@@ -37,7 +40,7 @@ def terms(edges: int, degree: int) -> float:
 
 def check_model(circuit: Circuit) -> None:
     """The checker keeps each node and edge as it is read, as it is routed and as a gate."""
-    within(2 * len(circuit) + 4 * len(circuit.nodes.child), checker.MAX_TERMS, "terms")
+    within(3 * len(circuit) + 4 * len(circuit.nodes.child), checker.MAX_TERMS, "terms")
 
 
 def check_scores(family: ScoreFamily[Any], count: int) -> None:
@@ -60,8 +63,8 @@ def check_rows(circuit: Circuit, entity: np.ndarray, rows: np.ndarray) -> None:
     for row in rows[:: 1 + len(rows) // _SAMPLED_ROWS]:
         live = np.append(np.ones(len(constants)), present | literals.holding(row))
         counts.append(count_multiplications(gates, live.astype(np.int8), 1e30))
-    within(max(counts), checker.MAX_TERMS, "paths between the entity and a row")
-    steps = len(gates.left) + 5 * np.mean(counts)
+    within(max(counts), checker.MAX_TERMS // 8, "paths between the entity and a row")
+    steps = len(gates.left) + 20 * np.mean(counts)
     within(len(rows) * steps, checker.MAX_STEPS, "steps", "use fewer rows, or a smaller model")
 
 

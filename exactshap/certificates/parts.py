@@ -7,22 +7,21 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from exactshap import checker
 from exactshap._support.rationals import to_text
 from exactshap.certificates.limits import refusal
 from exactshap.circuit import Categorical, Circuit, Domain, Numeric
-from exactshap.circuit.saving import to_document
+from exactshap.circuit.hashed import Hashed
+from exactshap.circuit.ir import CONSTANT, DECISION, SUM
 from exactshap.data.rows import Table
 from exactshap.data.value_json import write_value
-from exactshap.data.values import as_float, as_number, as_objects, distinct_values, is_missing, simplest
+from exactshap.data.values import as_float, as_number, as_objects, distinct_values, simplest
 from exactshap.distributions import Product
-from exactshap.distributions.marginal import Marginal
 from exactshap.errors import brief
-from exactshap.regions.box import Box
 from exactshap.regions.drift import Drift
 from exactshap.regions.region import Region
 from exactshap.regions.rows.mixture import Mixture
@@ -33,6 +32,8 @@ from exactshap.regions.segments import SegmentRegion
 from exactshap.scores.games import cell_masses
 from exactshap.scores.indices import AnyIndex, is_shapley
 from exactshap.scores.resp import Resp
+
+_INFINITY = "1" + "0" * 309  # beyond every float
 
 
 def in_float64(circuit: Circuit, entity: Table, region: Any) -> Circuit:
@@ -58,20 +59,51 @@ def in_float64(circuit: Circuit, entity: Table, region: Any) -> Circuit:
 
 
 def write_model(circuit: Circuit) -> dict[str, Any]:
-    """The model as `Circuit.save` writes it, if the checker knows all that it holds."""
-    saved = to_document(circuit)
-    for name, domain in zip(circuit.features, saved["domains"], strict=True):
-        if domain["kind"] == "hashed":
-            raise refusal(f"the model knows the categories of {name!r} by their hashes, as CatBoost does")
-        try:
-            checker.read_domain(domain)
-        except checker.Rejected as error:
-            raise refusal(f"the checker cannot tell how the model reads {name!r}: {error}") from None
-    try:
-        checker.check_format(saved)
-    except checker.Rejected as error:
-        raise refusal(str(error)) from None
-    return saved
+    """The model node for node, as gates. Only a product needs several: one for each factor."""
+    nodes, tests, numbers = circuit.nodes, circuit.tests, circuit.numbers
+    gates: list[Any] = []
+    made: list[int] = []  # each node's gate, counted from 1
+    start, child, weight = nodes.start.tolist(), nodes.child.tolist(), nodes.weight.tolist()
+
+    @cache
+    def sides(test: int) -> tuple[int, list[list[Any]]]:
+        """A test's feature, and the runs of cells that lead to the first child and to the second."""
+        j, inside = int(tests.feature[test]), tests.bounds_of(test).tolist()
+        both = [0, *inside, circuit.domains[j].size], inside
+        return j, [[run for run in zip(b[::2], b[1::2], strict=True) if run[0] < run[1]] for b in both]
+
+    for node, (kind, label) in enumerate(zip(nodes.kind.tolist(), nodes.label.tolist(), strict=True)):
+        edges = range(start[node], start[node + 1])
+        if kind == CONSTANT:
+            gates.append([-1, [[to_text(numbers[label]), None, 0, 0]]])
+        elif kind == DECISION:
+            j, runs = sides(label)
+            gates.append([j, [["1", runs[e - edges.start], made[child[e]], 0] for e in edges]])
+        elif kind == SUM:
+            gates.append([-1, [[to_text(numbers[weight[e]]), None, made[child[e]], 0] for e in edges]])
+        else:
+            for e in edges:
+                gates.append([-1, [["1", None, made[child[e]], len(gates) if e > edges.start else 0]]])
+        made.append(len(gates))
+    features = list(map(_write_feature, circuit.features, circuit.domains))
+    return {"output": circuit.output, "features": features, "gates": gates}
+
+
+def _write_feature(name: str, domain: Domain) -> list[Any]:
+    """Its name, the cuts between its cells of numbers, and the values that have the other cells."""
+    if isinstance(domain, Hashed):
+        raise refusal(f"the model knows the categories of {name!r} by their hashes, as CatBoost does")
+    if isinstance(domain, Numeric):
+        cuts = domain.cuts.tolist() if domain.decimals is None else domain.decimals
+        return [name, list(map(_write_number, cuts)), [None] * domain.missing]
+    if not isinstance(domain, Categorical):
+        return [name, None, ["0", "1"]]
+    if not domain.levels:  # it reads only whether a value is missing
+        return [name, [] if domain.unseen else None, [None] * domain.missing]
+    levels = [level if type(level) is str else json.dumps(level) for level in map(write_value, domain.levels)]
+    if len(set(levels)) < len(levels):
+        raise refusal(f"two categories of {name!r} are spelled alike")
+    return [name, None, levels + [["unseen"]] * domain.unseen + [None] * domain.missing]
 
 
 def write_index(index: AnyIndex) -> Any:
@@ -114,65 +146,49 @@ def region_writer(region: Any) -> Callable[[Circuit, Any], dict[str, Any]]:
 def _write_reweighting(circuit: Circuit, region: Reweighting) -> dict[str, Any]:
     limits = {"factor": region.factor, "share": region.share}
     written = {key: to_text(limit) for key, limit in limits.items() if limit is not None}
-    return {"kind": "reweighting", **written, "rows": write_rows(circuit, region.rows)}
+    return {**written, "rows": write_rows(circuit, region.rows)}
 
 
 def _write_mixture(circuit: Circuit, region: Mixture) -> dict[str, Any]:
-    rows, spell = (
-        write_rows(circuit, region.rows),
-        str if len(set(map(str, region.tables))) == len(region.tables) else repr,
-    )
-    return {
-        "kind": "mixture",
-        "tables": {spell(name): rows[span.start : span.stop] for name, span in region.tables.items()},
-    }
+    rows = write_rows(circuit, region.rows)
+    spell = str if len(set(map(str, region.tables))) == len(region.tables) else repr
+    return {"tables": {spell(name): rows[span.start : span.stop] for name, span in region.tables.items()}}
 
 
 def _write_segments(circuit: Circuit, region: SegmentRegion) -> dict[str, Any]:
-    """A box on categories, such as True and False, is written as the drift that names them."""
-    segments = dict(zip(circuit.features, region.segments(circuit), strict=True))
-    if isinstance(region, Box) and all(map(_takes_bits, circuit.domains)):
-        intervals = {name: [to_text(end.shares[1]) for end in ends] for name, ends in segments.items()}
-        return {"kind": "box", "intervals": intervals}
-    domains = dict(zip(circuit.features, circuit.domains, strict=True))
-    before, after = (
-        {name: _write_marginal(domains[name], ends[z], name) for name, ends in segments.items()}
-        for z in (0, 1)
-    )
-    return {"kind": "drift", "before": before, "after": after}
-
-
-def _takes_bits(domain: Domain) -> bool:
-    """Whether the checker reads "0" and "1" as the model reads 0 and 1."""
-    return not isinstance(domain, Categorical) or not domain.levels or sorted(_levels(domain)) == ["0", "1"]
-
-
-def _levels(domain: Categorical) -> list[str]:
-    return [level if type(level) is str else json.dumps(level) for level in map(write_value, domain.levels)]
-
-
-def _write_marginal(domain: Domain, marginal: Marginal, name: str) -> list[list[Any]]:
-    occurs = marginal.counts != 0
-    values, counts = _write_values(domain, marginal.values[occurs], name), marginal.counts[occurs].tolist()
-    shares = {count: to_text(Fraction(count, marginal.total)) for count in set(counts)}
-    return [[value, shares[count]] for value, count in zip(values, counts, strict=True)]
+    """For each feature, each value that occurs with its probability at both ends."""
+    marginals = {}
+    for name, domain, ends in zip(circuit.features, circuit.domains, region.segments(circuit), strict=True):
+        entries: dict[str, list[Any]] = {}
+        for z, end in enumerate(ends):
+            occurs = end.counts != 0
+            values = _write_values(domain, end.values[occurs], name)
+            for value, count in zip(values, end.counts[occurs].tolist(), strict=True):
+                entries.setdefault(repr(value), [value, 0, 0])[1 + z] += count
+        text = [cache(lambda count, total=end.total: to_text(Fraction(count, total))) for end in ends]
+        marginals[name] = [
+            [value, text[0](before), text[1](after)] for value, before, after in entries.values()
+        ]
+    return {"marginals": marginals}
 
 
 def _write_values(domain: Domain, values: np.ndarray, name: str) -> list[Any]:
-    """A number as text, a category as the model spells it, and a missing value as None."""
+    """A number as text, a category as the model spells it, and what the model takes for missing as None."""
+    cells = domain.encode(values, name).tolist()
     if isinstance(domain, Numeric):
-        read = as_float if domain.decimals is None else as_number
-        return [None if is_missing(value) else _write_number(read(value)) for value in domain.read(values)]
-    if isinstance(domain, Categorical) and not domain.levels:  # it reads only whether a value is missing
-        return [None if is_missing(value) else str(simplest(value)) for value in as_objects(values)]
-    spelled: list[Any] = ["0", "1"]
-    if isinstance(domain, Categorical):
-        spelled = [*_levels(domain), *[["unseen"]] * domain.unseen, None]
-    return [spelled[cell] for cell in domain.encode(values, name).tolist()]
+        read, numbers = as_float if domain.decimals is None else as_number, len(domain.cuts) + 1
+        pairs = zip(cells, domain.read(values), strict=True)
+        return [_write_number(read(value)) if cell < numbers else None for cell, value in pairs]
+    _, cuts, named = _write_feature(name, domain)
+    if cuts is None:
+        return [named[cell] for cell in cells]
+    return [None if cell else str(simplest(x)) for cell, x in zip(cells, as_objects(values), strict=True)]
 
 
 def _write_number(number: Any) -> str:
-    """A float is written as the shortest decimal that rounds to it."""
+    """A float becomes the shortest decimal that rounds to it, which keeps every comparison of two floats."""
     if isinstance(number, Fraction):
         return to_text(number)
-    return np.format_float_positional(number, trim="-") if math.isfinite(number) else str(float(number))
+    if math.isinf(number):
+        return "-" * (number < 0) + _INFINITY
+    return np.format_float_positional(number, trim="-")

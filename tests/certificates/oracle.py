@@ -1,12 +1,13 @@
 """Whether a certificate's claim is true, by brute force. It shares no code with the checker."""
 
 import json
+import operator
 from fractions import Fraction
+from functools import cache
 from itertools import permutations, product
 
-import exactshap as es
 from exactshap import checker
-from tests.truth import product_scores, tabulated
+from tests.truth import product_scores
 
 
 def accepted(document):
@@ -17,28 +18,47 @@ def accepted(document):
     return True
 
 
+def predict(model, row):
+    """The model's output, as docs/certificates.md defines it."""
+
+    def cell(feature, value):
+        _, cuts, named = feature
+        if value in named:
+            return named.index(value) + (0 if cuts is None else len(cuts) + 1)
+        return sum(Fraction(cut) < Fraction(value) for cut in cuts)
+
+    cells, gates = list(map(cell, model["features"], row)), [1]
+    for j, terms in model["gates"]:
+        passed = [t for t in terms if t[1] is None or any(start <= cells[j] < end for start, end in t[1])]
+        gates.append(sum(Fraction(k) * gates[a] * gates[b] for k, _, a, b in passed))
+    return gates[-1]
+
+
 def extreme_scores(document):
     """The scores at points among which are the extremes of every sum of scores."""
-    model, region = es.load(document["model"]), document["region"]
-    function, names = tabulated(model), model.features
-    entity = {name: document["entity"][name] for name in names}
+    region, names = document["region"], [name for name, _, _ in document["model"]["features"]]
+    entity = {name: json.dumps(document["entity"][name]) for name in names}  # as text, to be hashable
+    output = cache(lambda row: predict(document["model"], list(map(json.loads, row))))
 
-    def law(pairs):
-        return {x: sum(Fraction(p) for y, p in pairs if y == x) for x, _ in pairs}
+    def function(row):
+        return output(tuple(row[name] for name in names))
+
+    def law(marginal, z):
+        pairs = [(json.dumps(value), Fraction(ends[z])) for value, *ends in marginal]
+        return {x: sum(p for y, p in pairs if y == x) for x, _ in pairs}
 
     def against(row):
-        return product_scores(function, entity, {name: {x: 1} for name, x in zip(names, row, strict=True)})
+        return product_scores(
+            function, entity, {n: {json.dumps(x): 1} for n, x in zip(names, row, strict=True)}
+        )
 
     def mean(rows, weights):
         return {name: sum(w * row[name] for row, w in zip(rows, weights, strict=True)) for name in names}
 
-    if region["kind"] in ("box", "drift"):
-        if region["kind"] == "box":
-            ends = [list(map(Fraction, region["intervals"][name])) for name in names]
-        else:
-            ends = [[law(region[end][name]) for end in ("before", "after")] for name in names]
+    if "marginals" in region:
+        ends = [[law(region["marginals"][name], z) for z in (0, 1)] for name in names]
         return [product_scores(function, entity, dict(zip(names, at, strict=True))) for at in product(*ends)]
-    if region["kind"] == "mixture":
+    if "tables" in region:
         return [
             mean(list(map(against, t)), [Fraction(1, len(t))] * len(t)) for t in region["tables"].values()
         ]
@@ -60,27 +80,20 @@ def _greedy(n, factor=None, share=None):
     return weights
 
 
+RELATIONS = {
+    "below": operator.lt,
+    "at most": operator.le,
+    "exactly": operator.eq,
+    "at least": operator.ge,
+    "above": operator.gt,
+}
+
+
 def is_true(document):
-    claim, points = document["claim"], extreme_scores(document)
+    points = extreme_scores(document)
 
-    def ends(a, b=None):
-        values = [at[a] - (0 if b is None else at[b]) for at in points]
-        return min(values), max(values)
+    def holds(end, names, relation, value):
+        values = [at[names[0]] - sum(at[name] for name in names[1:]) for at in points]
+        return RELATIONS[relation]({"least": min, "greatest": max}[end](values), Fraction(value))
 
-    question = claim["question"]
-    if question == "intervals":
-        return all(ends(name) == tuple(map(Fraction, pair)) for name, pair in claim["intervals"].items())
-    if question == "ranking":
-        follows = {(a, b) for a, _, b in claim["order"]} | {(a, a) for a in points[0]}
-        for middle, a, b in product(points[0], repeat=3):
-            follows |= {(a, b)} if {(a, middle), (middle, b)} <= follows else set()
-        strict = all(ends(a, b)[0] > 0 for a, relation, b in claim["order"] if relation == ">")
-        return strict and follows == {pair for pair in product(points[0], repeat=2) if ends(*pair)[0] >= 0}
-    if question == "dominates":
-        return claim["answer"] == (ends(claim["a"], claim["b"])[0] >= 0)
-    low, high = ends(claim["feature"])
-    if question == "reaches":
-        return claim["answer"] == (high >= Fraction(claim["threshold"]))
-    if "side" in claim and (low < 0 if claim["side"] == "above" else high > 0):
-        return False
-    return claim["answer"] == (low < 0 < high if question == "ambiguous" else low <= 0 <= high)
+    return all(holds(*statement) for statement in document["claim"])

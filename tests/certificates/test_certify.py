@@ -12,6 +12,7 @@ import exactshap as es
 import reductions
 from exactshap import checker
 from exactshap.cli import main
+from tests.certificates.oracle import predict
 
 MODEL, BOX = es.from_formula("x & y"), es.Box({"x": (0.2, 0.4), "y": (0.5, 0.9)})
 ROWS = {"x": [0, 1, 1], "y": [1, 0, 1]}
@@ -39,10 +40,13 @@ def fitted(library):
 def test_a_fitted_model_with_gaps_and_categories(library):
     """The checker finds the values' cells by itself, so its exact intervals must be the package's."""
     model, rows = fitted(library)
+    document = es.certify(model, rows.iloc[[0]], es.Reweighting(rows[:40], 2), "ambiguous", "a").to_dict()
+    written = [float(predict(document["model"], row)) for row in document["region"]["rows"]]
+    assert written == pytest.approx(model.predict(rows[:40]))
     old, new = rows[:30], rows[30:50]
     for region in (es.Drift(old, new), es.Reweighting(old, share=0.1), es.Mixture({2011: old, 2012: new})):
         for row in (0, 1):
-            assert "least and greatest" in es.certify(model, rows.iloc[[row]], region, "intervals").check()
+            assert "is exactly" in es.certify(model, rows.iloc[[row]], region, "intervals").check()
 
 
 def test_a_pipeline_that_rescales():
@@ -55,9 +59,7 @@ def test_a_pipeline_that_rescales():
     for region in (es.Drift(rows[:9], rows[9:]), es.Reweighting(rows, 2)):
         certificate = es.certify(model, rows[0], region, "intervals")
         certificate.check()
-        assert certificate.claim["intervals"]["x0"][0] == str(
-            es.shap_intervals(model, rows[0], region)["x0"].low
-        )
+        assert certificate.claim[0][-1] == str(es.shap_intervals(model, rows[0], region)["x0"].low)
     near = np.repeat(model.domains[0].cuts, 2).astype(np.float32).reshape(-1, 2)
     assert (model.encode(near) != model.encode(near.astype(float))).any()
     with pytest.raises(es.ExactShapError, match="float32"):
@@ -71,7 +73,7 @@ def test_a_pipeline_that_takes_only_positive_numbers():
 
     rows = np.random.default_rng(0).uniform(1, 9, (30, 2))
     model = make_pipeline(PowerTransformer("box-cox"), DecisionTreeRegressor()).fit(rows, rows.prod(axis=1))
-    assert "least and greatest" in es.certify(model, rows[0], es.Reweighting(rows, 2), "intervals").check()
+    assert "is exactly" in es.certify(model, rows[0], es.Reweighting(rows, 2), "intervals").check()
     with pytest.raises(es.ExactShapError, match="above 0"):
         es.certify(model, rows[0], es.Reweighting(-rows, 2), "intervals")
 
@@ -91,7 +93,7 @@ def test_groups_are_refused():
 def test_a_box_on_a_model_that_names_its_categories():
     model = es.from_tree({"feature": "x", "branches": {True: 3, False: 1}}, ["x", "unused"])
     words = es.certify(model, [True, 0], es.Box({"x": (0.2, 0.4), "unused": 0.5}), "intervals", "x").check()
-    assert words.endswith('"x" are 6/5 and 8/5.')
+    assert words.endswith('exactly 6/5.\nThe greatest value of score("x") is exactly 8/5.')
 
 
 @pytest.mark.parametrize("problem", ["reaches", "ambiguous", "irrelevant", "dominates"])
@@ -105,7 +107,7 @@ def test_vertex_cover(problem, k):
     certificate.check()
     if k == 7 and problem == "reaches":  # the same proof, for a size at which there is a cover
         document = certificate.to_dict()
-        document["claim"]["threshold"] = str(reductions.vertex_cover(instance.graph, 8).threshold)
+        document["claim"][0][-1] = str(reductions.vertex_cover(instance.graph, 8).threshold)
         with pytest.raises(checker.Rejected):
             checker.check(json.dumps(document).encode())
 
@@ -153,7 +155,7 @@ def test_an_undecided_question_is_refused():
         es.certify(MODEL, [1, 1], BOX, "intervals", time_limit=0)
 
 
-@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_TERMS", "MAX_BITS", "MAX_BYTES", "MAX_RANKED"])
+@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_TERMS", "MAX_BITS", "MAX_BYTES", "MAX_PROOF"])
 def test_what_the_checker_would_find_too_large_is_refused(limit, monkeypatch):
     monkeypatch.setattr(checker, limit, 1)
     with pytest.raises(es.LimitError, match="no certificate can be made"):

@@ -3,6 +3,7 @@
 import copy
 import random
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -39,13 +40,47 @@ def questions(case, rng):
     return [*near, ("ambiguous", a), ("irrelevant", a), ("dominates", a, b), ("intervals",), ("ranking",)]
 
 
+def settles_the_ranking(claim, points):
+    """Whether the statements tell, by transitivity, if each score is always at least each other."""
+    names = list(points[0])
+    follows = {tuple(pair) for _, pair, relation, _ in claim if relation != "below"} | {(a, a) for a in names}
+    for middle, a, b in product(names, repeat=3):
+        follows |= {(a, b)} if {(a, middle), (middle, b)} <= follows else set()
+    lower = [
+        pair[:: 1 if relation == "below" else -1] for _, pair, relation, _ in claim if relation != "at least"
+    ]
+    fails = {(a, b) for a, b in product(names, repeat=2) for c, d in lower if {(c, a), (b, d)} <= follows}
+    return follows | fails == set(product(names, repeat=2))
+
+
+def expected(points, question, a, other=0):
+    """A decision's answer, and the claims that would state it."""
+    values = [at[a] - (at[other] if question == "dominates" else 0) for at in points]
+    low, high = min(values), max(values)
+    if question == "reaches":
+        return high >= other, [[["greatest", [a], "at least" if high >= other else "below", str(other)]]]
+    if question == "dominates":
+        return low >= 0, [[["least", [a, other], "at least" if low >= 0 else "below", "0"]]]
+    answer = low < 0 < high if question == "ambiguous" else low <= 0 <= high
+    under, over = ("below", "above") if answer == (question == "ambiguous") else ("at most", "at least")
+    if answer:
+        return answer, [[["least", [a], under, "0"], ["greatest", [a], over, "0"]]]
+    return answer, [[["least", [a], over, "0"]], [["greatest", [a], under, "0"]]]
+
+
 @FEW
 @given(cases(), st.integers(0, 99))
 def test_every_answer_is_certified_and_true(case, seed):
     for question in questions(case, random.Random(seed)):
         certificate = es.certify(*case, *question)
         certificate.check()
-        assert is_true(certificate.to_dict())
+        document = certificate.to_dict()
+        assert is_true(document)
+        if question == ("ranking",):
+            assert settles_the_ranking(certificate.claim, extreme_scores(document))
+        elif question != ("intervals",):
+            answer, claims = expected(extreme_scores(document), *question)
+            assert certificate.answer == answer and certificate.claim in claims
 
 
 def check_random_proofs(case, rng, highs):
@@ -60,8 +95,10 @@ def check_random_proofs(case, rng, highs):
     document = es.certify(*case, "ambiguous", "x0").to_dict()
     for name, high in highs(document).items():
         for margin, steps in ((0, ["close"]), (0, ["expand", "close"]), (0, proof(3)), (TINY, proof(3))):
-            claim = {"question": "reaches", "answer": False, "feature": name, "threshold": str(high + margin)}
-            changed = document | {"claim": claim, "hints": {"corners": [], "proofs": [steps]}}
+            changed = document | {
+                "claim": [["greatest", [name], "below", str(high + margin)]],
+                "hints": [steps],
+            }
             assert accepted(changed) == bool(margin)
 
 
@@ -113,16 +150,15 @@ def mutate(document, section, rng):
         options += [old[1:], old[:-1], old[::-1], old + copy.deepcopy(old[-1:])]
     elif isinstance(old, str):
         for words in (
-            [">", ">="],
-            ["above", "below"],
+            ["below", "at most", "exactly", "at least", "above"],
+            ["least", "greatest"],
             ["fix", "close", "expand"],
-            ["ambiguous", "irrelevant"],
             ["x0", "x1", "x2"],
             ["a", "b", "c"],
         ):
             options += words * 3 if old in words else []
         at = rng.randrange(len(old) or 1)
-        options += [old[:at] + letter + old[at + 1 :] for letter in ("01" if old.isdigit() else "cdsp")]
+        options += [old[:at] + letter + old[at + 1 :] for letter in "01"]
         if old.lstrip("-").replace("/", "").isdigit():
             x = Fraction(old)
             options += [str(y) for y in (x + TINY, x - TINY, -x, 1 - x, x / 2, x + 1)] * 2
