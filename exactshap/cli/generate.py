@@ -12,10 +12,10 @@ import click
 
 from exactshap._support.files import declare_output
 from exactshap._support.report import Report
+from exactshap.api.decisions import DECISIONS
 from exactshap.api.export import FORMATS, Format
 from exactshap.cli import options
 from exactshap.cli.output import emit
-from exactshap.cli.questions import DECISIONS
 from exactshap.errors import ExactShapError, brief, listing
 
 if TYPE_CHECKING:
