@@ -21,6 +21,7 @@ from exactshap.robustness.results import RegionResult
 Direction = Literal["value", "negative", "magnitude"]
 
 _ORDERS = {"value": Order, "negative": NegativeOrder, "magnitude": MagnitudeOrder}
+_FEW_LEADERS = 30  # up to which searches find counterexamples to them soon enough
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,19 +76,25 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
     leaders, others = line[:k], line[k:]
     across = np.ix_(leaders, others)
     order.can_tie[:] = True
-    order.refute_many(deadline, leaders)
+    if k > _FEW_LEADERS:
+        order.refute_many(deadline, leaders)
 
     def pairs() -> Iterator[tuple[int, int]]:
         """From the last leader up, so that transitivity settles most. Then what single leaders still need."""
         for place, a in reversed(list(enumerate(leaders.tolist()))):
             if (order.known[a, others] == UNKNOWN).any():
                 # A sample shows a wide gap more cheaply than the narrow ones that it spans.
-                yield from ((a, b) for b in (others if order.sampled else line[place + 1 :]).tolist())
+                rivals = others if order.sampled else line[place + 1 :]
+                yield from ((a, b) for b in rivals.tolist() if not is_beaten(a))
         for a in leaders.tolist():
-            yield from ((a, b) for b in leaders.tolist() if not is_certain(a))
+            yield from ((a, b) for b in leaders.tolist() if not (is_certain(a) or is_beaten(a)))
 
     def is_certain(a: int) -> bool:
         return int(np.count_nonzero(order.known[a] == UNKNOWN)) < k
+
+    def is_beaten(a: int) -> bool:
+        """Whether k features can be ahead of it. Then it is not certain, and the set is not robust."""
+        return int(np.count_nonzero(order.refuted[a])) >= k
 
     order.settle_all(pairs(), len(leaders) * (len(line) + len(leaders)), deadline)
     proved, refuted = order.known != UNKNOWN, order.refuted
@@ -99,7 +106,7 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
     causes = {
         cause
         for a in leaders.tolist()
-        if robust is None or not is_certain(a)
+        if robust is None or not (is_certain(a) or is_beaten(a))
         for b in (others if is_certain(a) else line).tolist()
         if not (proved[a, b] or refuted[a, b])
         for cause in order.causes.get((a, b), [Cause.TIME])

@@ -22,6 +22,7 @@ from tests.truth import vertex_scores
 def even_for_few_pairs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(orders, "_FEW_PAIRS", 0)
+        patch.setattr("exactshap.robustness.top._FEW_LEADERS", 0)
         yield
 
 
@@ -107,3 +108,13 @@ def test_the_answer_is_that_of_a_search_for_each_pair_with_fewer_witnesses(monke
     for witness, places in ranking._witnesses:
         scores = measure(es.shap_values(*case[:2], witness, exact=True).values)
         assert ((scores[:, None] < scores) == (places[:, None] < places)).all()
+
+
+@settings(max_examples=12)
+@given(awkward_cases(features=4), st.integers(1, 3))
+def test_a_leader_is_certain_unless_k_features_can_pass_it(case, k):
+    (model, entity, box), vertices = case, vertex_scores(*case)
+    top = es.top_features(model, [entity], box, k)[0]
+    passing = {a: {b for b in entity if any(at[b] > at[a] for at in vertices)} for a in top.features}
+    assert top.certain == [a for a in top.features if len(passing[a]) < k]
+    assert top.robust is (set().union(*passing.values()) <= set(top.features)) and not top.unsettled
