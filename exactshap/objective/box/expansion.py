@@ -61,7 +61,8 @@ class Expansion:
         order = heaviest_product(integral.gates, integral.moving.astype(np.int64))
         system = integral.grid.residues(order)
         primes = np.array(system.primes, dtype=np.float64)
-        table = self._parts(system.table[integral.corners], (primes + 1) / 2) % primes
+        table = self._parts(system.table[integral.corners], (primes + 1) / 2)
+        table -= np.rint(table / primes) * primes  # many times quicker than `%`
         masks, totals = self._run(table, system.rule(integral.index, integral.degree))
         nonzero = (totals % primes).any(axis=1)
         scale = 2**order if self.centred else 1
