@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import accumulate
 from typing import get_args
 
 import numpy as np
@@ -114,20 +113,22 @@ class Builder:
         for node in range(len(made) - 1, -1, -1):
             if node in reached:
                 reached.update(made[node][2])
-        if not reached.issubset(range(len(made))):
+        place: dict[int, int] = {}
+        columns: tuple[list[int], ...] = [], [], [0], [], []
+        kinds, labels, start, child, weight = columns
+        try:
+            for node in sorted(reached.intersection(range(len(made)))):
+                kind, label, children, weights = made[node]
+                child += map(place.__getitem__, children)
+                weight += weights or (-1,) * len(children)
+                kinds.append(kind)
+                labels.append(label)
+                start.append(len(child))
+                place[node] = len(place)
+        except KeyError:
+            raise _not_a_node() from None
+        if root not in place:
             raise _not_a_node()
-        place = {node: k for k, node in enumerate(sorted(reached))}
-        kept = [made[node] for node in place]
-        kinds, labels, children, weights = zip(*kept, strict=True)
-        if any(own and max(own) >= node for node, own in zip(place, children, strict=True)):
-            raise _not_a_node()
-        columns = (
-            kinds,
-            labels,
-            [0, *accumulate(map(len, children))],
-            [place[child] for own in children for child in own],
-            [w for own, given in zip(children, weights, strict=True) for w in given or (-1,) * len(own)],
-        )
         nodes = Nodes(*[np.array(column, dtype=np.int32) for column in columns])
         tests, numbers = self._checked_tests(), Rationals.of(self._numbers)
         if check and (problem := undecomposable(nodes, tests, self.features)):

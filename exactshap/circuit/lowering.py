@@ -64,7 +64,7 @@ def _unfolded(circuit: CircuitIR, most: int) -> tuple[np.ndarray, Literals] | No
     tested[decisions] = circuit.players[tests.feature[nodes.label[decisions]]]
     retested = _retested(nodes, tested, len(circuit.features))
     bit = np.where(retested, retested.cumsum() - 1, -1)
-    scope = _scopes(nodes, tested, bit, (np.count_nonzero(retested) + 63) // 64)
+    scope = _scopes(nodes, tested, bit, (int(retested.sum()) + 63) // 64)
     sizes = np.array([domain.size for domain in circuit.domains], dtype=np.int64)
     step = len(nodes.child) + len(tests.bounds) + len(bit) + 2  # the most that one step adds to any array
     room = min(3 * step, most)

@@ -58,7 +58,7 @@ def from_truth_table(
         outputs = [as_exact(value, f"the output for {brief(key)}") for key, value in accepted.items()]
         return _with_outputs(builder, _accepted_bits(list(accepted), builder.features), outputs)
     bits = _accepted_bits(accepted, builder.features)
-    return builder.build(_diagram(builder, bits, np.full(len(bits), builder.one)), check=False)
+    return builder.build(_diagram(builder, bits, [builder.one] * len(bits)), check=False)
 
 
 def from_full_table(table: Table) -> Circuit:
@@ -83,7 +83,7 @@ def _with_outputs(builder: Builder, bits: np.ndarray, outputs: list[Any]) -> Cir
     if len(rows) < len(bits):
         raise ExactShapError(f"the truth table has two rows for {rows[counts.argmax()].tolist()}")
     leaves = Leaves(builder, outputs)
-    return leaves.build(_diagram(builder, bits, np.array(leaves.nodes, dtype=np.int64)))
+    return leaves.build(_diagram(builder, bits, leaves.nodes))
 
 
 def _accepted_bits(accepted: Any, features: tuple[str, ...]) -> np.ndarray:
@@ -92,9 +92,9 @@ def _accepted_bits(accepted: Any, features: tuple[str, ...]) -> np.ndarray:
     if isinstance(accepted, str) or not isinstance(accepted, Iterable):
         raise ExactShapError(f"accepted must be a list of entities, not {brief(accepted)}")
     rows = [_values(entity, features) for entity in accepted]
-    plain = set(map(type, chain.from_iterable(rows))) <= {int, bool} and set().union(*rows) <= {0, 1}
-    if plain:
-        return np.array(rows, dtype=np.int8).reshape(len(rows), len(features))
+    values = list(chain.from_iterable(rows))
+    if {int, bool}.issuperset(map(type, values)) and {0, 1}.issuperset(values):
+        return np.array(values, dtype=np.int8).reshape(len(rows), len(features))
     return _bits(Table.of(rows), features)
 
 
@@ -128,19 +128,19 @@ def _bits(table: Table, features: tuple[str, ...]) -> np.ndarray:
     return bits
 
 
-def _diagram(builder: Builder, bits: np.ndarray, nodes: np.ndarray) -> int:
-    """The ordered decision diagram that leads each row of bits to its node, and any other entity to 0."""
+def _diagram(builder: Builder, bits: np.ndarray, ends: list[int]) -> int:
+    """The ordered decision diagram that leads each row of bits to its end, and any other entity to 0."""
     if not bits.size:
-        return int(nodes[0]) if len(nodes) else builder.zero
+        return ends[0] if ends else builder.zero
     if bits.shape[1] <= _FEW:
         level = [builder.zero] * 2 ** bits.shape[1]
-        for entity, node in zip(bits.dot(_PLACES[-bits.shape[1] :]).tolist(), nodes.tolist(), strict=True):
+        for entity, node in zip(bits.dot(_PLACES[-bits.shape[1] :]).tolist(), ends, strict=True):
             level[entity] = node
         for j in reversed(range(bits.shape[1])):
             level = list(map(builder.decision, repeat(j), level[::2], level[1::2]))
         return level[0]
     rows = np.lexsort(bits.T[::-1])
-    ordered, nodes = bits[rows], nodes[rows]
+    ordered, nodes = bits[rows], np.array(ends)[rows]
     # How many leading bits each row shares with the one before it.
     parts_at = np.ones((len(rows), bits.shape[1] + 1), dtype=bool)
     parts_at[1:, :-1] = ordered[1:] != ordered[:-1]

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from exactshap._support.about import About
-from exactshap.circuit import Circuit, Link
+from exactshap.circuit import Binary, Circuit, Link
 from exactshap.circuit.forest import forest
 from exactshap.circuit.prediction import predict_cells
 from exactshap.circuit.views import view
@@ -17,7 +16,6 @@ from exactshap.data.rows import Table
 from exactshap.data.types import Rows
 from exactshap.distributions import Background, Product
 from exactshap.distributions.background import background_cells
-from exactshap.distributions.marginal import Marginal
 from exactshap.errors import LimitError
 from exactshap.gates.index import SHAPLEY, Index
 from exactshap.scores.engines import exact as exactly
@@ -50,7 +48,7 @@ def circuit_values(
     table = Table.of(rows).filled(circuit.sparse_fill)
     columns, cells = circuit.feature_values(table), circuit.encode(table)
     if isinstance(distribution, Product) and distribution.sample is None:
-        _check_binary(circuit.features, columns, distribution.typed_for(circuit))
+        _check_binary(circuit, columns, distribution)
     index = fitted(index, circuit)
     about, means = naming(About(circuit.output, distribution.game), index), None
     if isinstance(distribution, Background):
@@ -76,13 +74,16 @@ def circuit_values(
     )
 
 
-def _check_binary(names: Sequence[str], columns: list[np.ndarray], marginals: Sequence[Marginal]) -> None:
-    """Refuse values that contradict a claim to be binary. A few rows are first checked all at once."""
+def _check_binary(circuit: Circuit, columns: list[np.ndarray], product: Product) -> None:
+    """Refuse values that contradict a claim to be binary, as a `Binary` domain has done already."""
+    if circuit.grouping is None and set(map(type, circuit.domains)) == {Binary}:
+        return
+    marginals = product.typed_for(circuit)
     claimed = [
         column for column, marginal in zip(columns, marginals, strict=True) if marginal.declared_binary
     ]
     if claimed and (len(claimed[0]) > 32 or not set(np.concatenate(claimed).tolist()) <= {0, 1}):
-        for name, column, marginal in zip(names, columns, marginals, strict=True):
+        for name, column, marginal in zip(circuit.features, columns, marginals, strict=True):
             marginal.check_entities(column, name)
 
 
@@ -144,7 +145,7 @@ def _add_scores(
 
 
 def _exact(circuit: Circuit, cells: np.ndarray, source: Distribution, index: Index) -> exactly.Scores:
-    distinct, which = distinct_rows(cells)
+    distinct, which = distinct_rows(cells) if len(cells) > 1 else (cells, slice(len(cells)))
     if not len(distinct):  # any row gives the base value
         distinct = np.zeros((1, cells.shape[1]), dtype=np.int32)
     if isinstance(source, Background):

@@ -6,11 +6,11 @@ At this size, preparing gates and residues for a `Game` takes longer than the wh
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise, repeat
-from operator import add, mul
+from operator import add, itemgetter, mul
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def affordable(circuit: Circuit) -> bool:
     """Whether the entities, and so the coalitions, are few enough."""
     if circuit.grouping is not None or len(circuit) > _MAX_NODES or len(circuit.domains) > _MAX_ENTITIES:
         return False
-    return math.prod(max(domain.size, 2) for domain in circuit.domains) <= _MAX_ENTITIES
+    return math.prod([max(domain.size, 2) for domain in circuit.domains]) <= _MAX_ENTITIES
 
 
 def scores(
@@ -35,55 +35,55 @@ def scores(
 ) -> tuple[np.ndarray, Fraction]:
     """Each row's scores and the base value, given the `cell_masses` of independent features."""
     masses = [mass.tolist() for mass in masses]
-    outputs, unit = over_one_denominator(_outputs(circuit))
+    outputs, unit = _outputs(circuit, tuple(map(len, masses))), 1
+    if Fraction in map(type, outputs):
+        outputs, unit = over_one_denominator(list(outputs))
     weights, scale = _weights(index, len(masses))
     unit *= math.prod(map(sum, masses))
     values = np.empty(cells.shape, dtype=object)
-    for own, row in zip(values, cells.tolist(), strict=True):
+    for k, row in enumerate(cells.tolist()):
         worths = outputs
-        for cell, mass in zip(
-            row, masses, strict=True
-        ):  # the fastest axis, cells, becomes the slowest, presence
-            size, total = len(mass), sum(mass)
-            absent = [mass[0] * worth for worth in worths[::size]]
+        for cell, mass in zip(row, masses, strict=True):
+            size = len(mass)  # the fastest axis, this feature's cell, becomes the slowest, its presence
+            absent = map(mul, repeat(mass[0]), worths[::size])
             for other in range(1, size):
-                absent = [*map(add, absent, map(mul, repeat(mass[other]), worths[other::size]))]
-            worths = [*absent, *map(mul, repeat(total), worths[cell::size])]
-        own[:] = [Fraction(sum(map(mul, line, worths)), unit * scale) for line in weights]
+                absent = map(add, absent, map(mul, repeat(mass[other]), worths[other::size]))
+            worths = [*absent, *map(mul, repeat(sum(mass)), worths[cell::size])]
+        for j, line in enumerate(weights):
+            values[k, j] = Fraction(sum(map(mul, line, worths)), unit * scale)
     return values, Fraction(worths[0], unit)
 
 
-def _outputs(circuit: Circuit) -> list[Any]:
+def _outputs(circuit: Circuit, sizes: tuple[int, ...]) -> Sequence[Any]:
     """The exact output for every combination of cells. The first feature's cell changes fastest."""
-    kinds, labels, start, child, weight = (array.tolist() for array in circuit.nodes)
-    feature, first, bounds = (array.tolist() for array in circuit.tests)
-    sizes = tuple(domain.size for domain in circuit.domains)
+    kinds, labels, start, child, weight = map(np.ndarray.tolist, circuit.nodes)
+    feature, first, bounds = map(np.ndarray.tolist, circuit.tests)
 
     def number(k: int) -> Fraction | int:
-        near = float(circuit.numbers.floats[k])
+        near = circuit.numbers.floats.item(k)
         return int(near) if near.is_integer() and k not in circuit.numbers.inexact else circuit.numbers[k]
 
-    known: list[list[Any]] = []
+    known: list[tuple[Any, ...]] = []
     for kind, label, (begin, end) in zip(kinds, labels, pairwise(start), strict=True):
-        below = zip(*map(known.__getitem__, child[begin:end]), strict=True)
         if kind == CONSTANT:
-            known.append([number(label)] * math.prod(sizes))
+            known.append((number(label),) * math.prod(sizes))
         elif kind == DECISION:
-            sides = _sides(sizes, feature[label], tuple(bounds[first[label] : first[label + 1]]))
-            known.append(list(map(tuple.__getitem__, below, sides)))
-        elif kind == SUM:
-            factors = list(map(number, weight[begin:end]))
-            known.append([sum(map(mul, factors, terms)) for terms in below])
+            choose = _chooser(sizes, feature[label], *bounds[first[label] : first[label + 1]])
+            known.append(choose(known[child[begin]] + known[child[begin + 1]]))
         else:
-            known.append(list(map(math.prod, below)))
+            below = zip(*map(known.__getitem__, child[begin:end]), strict=True)
+            factors = list(map(number, weight[begin:end])) if kind == SUM else []
+            known.append(tuple(sum(map(mul, factors, own)) if factors else math.prod(own) for own in below))
     return known[-1]
 
 
 @lru_cache(maxsize=256)
-def _sides(sizes: tuple[int, ...], feature: int, bounds: tuple[int, ...]) -> list[int]:
-    """For every combination of cells, 1 if the feature's cell is in the set with these bounds, or else 0."""
-    cells = np.arange(math.prod(sizes)) // math.prod(sizes[:feature]) % sizes[feature]
-    return (np.searchsorted(bounds, cells, side="right") % 2).tolist()
+def _chooser(sizes: tuple[int, ...], feature: int, *bounds: int) -> Callable[[Any], tuple[Any, ...]]:
+    """Picks a decision's outputs from those of its two children, given the bounds of its set of cells."""
+    entities = np.arange(math.prod(sizes))
+    sides = np.searchsorted(bounds, entities // math.prod(sizes[:feature]) % sizes[feature], side="right") % 2
+    places = (entities + len(entities) * sides).tolist()
+    return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
 
 
 @lru_cache(maxsize=16)
