@@ -19,7 +19,7 @@ from exactshap._support.rationals import Rationals
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.extent import output_width
-from exactshap.circuit.paths import extent, paths
+from exactshap.circuit.paths import paths
 from exactshap.gates.arithmetic import Residues
 from exactshap.gates.grid import common_denominator
 from exactshap.gates.index import Index, moments
@@ -29,23 +29,25 @@ from exactshap.gates.products import Lists
 class PathScorer:
     """Scores a circuit under masses that are integers, and sum to `total` for each feature.
 
-    `sets` has its literals, with the cells of all features numbered in one sequence.
+    `sets` has its literals, with the cells of all features numbered in one sequence. No path has more than
+    `degree` of them.
     """
 
-    def __init__(self, circuit: Circuit, sets: CellSets, total: int, index: Index) -> None:
-        (gates, constants, literals), degree = circuit.lowered, extent(circuit).degree
+    def __init__(self, circuit: Circuit, sets: CellSets, degree: int, total: int, index: Index) -> None:
+        gates, given, literals = circuit.lowered
+        constants, which = _distinct(given)
         powers = [index.weight(0, k) for k in range(degree)]  # the means of 1, s, s², …
         numbers = Rationals.join(constants, Rationals.of([Fraction(1, total), *powers]))
-        player = np.append(np.full(len(constants), -1), literals.feature)
-        corners = np.minimum(np.arange(gates.inputs), len(constants))[:, None]
+        player = np.append(np.full(len(given), -1), literals.feature)
+        corners = np.append(which, np.full(len(literals.feature), len(constants)))[:, None]
         worths = common_denominator(gates, numbers, corners, player, degree)
         bits = math.ceil(output_width(circuit)).bit_length()
         self._system = Residues(numbers, worths * moments(index, degree)[1], bits)
         self._constants, (self._step,), self._powers = np.split(
-            self._system.table[1:], [len(constants) - 1, len(constants)]
+            self._system.table, np.add(len(constants), [0, 1])
         )
-        self._literals = sets._replace(feature=literals.feature)
-        self._paths, self._features = paths(circuit)[:2], len(circuit.features)
+        self._literals, (factors, own, *_) = sets._replace(feature=literals.feature), paths(circuit)
+        self._paths, self._features = (factors, Lists(own.start, which[1:][own.items])), len(circuit.features)
 
     def scores(self, holding: np.ndarray, masses: np.ndarray) -> list[Fraction]:
         """`holding` marks the literals that the entity passes. `masses` has each feature's cells in turn."""
@@ -53,12 +55,18 @@ class PathScorer:
         shares = (masses[filled, None] % primes).astype(np.int64) * self._step.astype(np.int64) % primes
         below = np.vstack([0 * primes, shares]).cumsum(axis=0) % primes * 1.0
         tables = _Tables(self._constants, self._powers, below, np.append(0, filled.cumsum()))
-        totals, work = (
-            np.zeros((self._features, len(primes))),
-            np.empty((2, len(self._powers) + 3, len(primes))),
-        )
+        totals, longest = np.zeros((self._features, len(primes))), len(self._powers)
+        work = np.empty((2, longest + 2, len(primes))), np.empty((2, longest + 1), np.uint32)
         _add_paths(*self._paths, self._literals, holding, tables, (primes * 1.0, 1 / primes), work, totals)
         return self._system.read(totals % primes).tolist()
+
+
+def _distinct(numbers: Rationals) -> tuple[Rationals, np.ndarray]:
+    """The numbers with equal floats merged, as a forest's leaves often are, and the place of each."""
+    keys = numbers.floats.copy()
+    keys[list(numbers.inexact)] = np.nan
+    floats, which = np.unique(keys, return_inverse=True, equal_nan=False)
+    return Rationals(floats, {int(which[k]): number for k, number in numbers.inexact.items()}), which
 
 
 class _Tables(NamedTuple):
@@ -81,51 +89,45 @@ def _add_paths(
     holding: np.ndarray,
     tables: _Tables,
     moduli: _Moduli,
-    work: np.ndarray,
+    work: tuple[np.ndarray, np.ndarray],
     totals: np.ndarray,
 ) -> None:
     """Adds each path's part of each score. The sums need no reducing, since paths are fewer than 2²⁷."""
-    polynomial, rest, total, quotient = work[0], work[1], work[0, -1], work[1, -1]
+    rows, (fails, passes) = work[0], (work[1][0], work[1][1])
+    polynomial, rest, total, quotient = rows[0], rows[1], rows[0, -1], rows[1, -1]
     for path in range(len(factors.start) - 1):
-        own = factors.items[factors.start[path] : factors.start[path + 1]]
         failed = passed = 0
+        for k in factors.items[factors.start[path] : factors.start[path + 1]]:
+            fails[failed] = passes[passed] = k
+            failed, passed = failed + (not holding[k]), passed + holding[k]
         _fill(polynomial[0], 1.0)
-        for k in own:
-            if not holding[k]:
-                if not _probability(total, literals, k, tables, moduli):
-                    break
-                _multiply(polynomial[0], total, moduli)
-                failed += 1
+        for k in fails[:failed]:
+            if not _probability(total, literals, k, tables, moduli):
+                break
+            _multiply(polynomial[0], total, moduli)
         else:
             for k in constants.items[constants.start[path] : constants.start[path + 1]]:
                 _multiply(polynomial[0], tables.constants[k], moduli)
-            for k in own:
-                if holding[k]:
-                    _probability(rest[passed], literals, k, tables, moduli)
-                    for prime in range(len(total)):
-                        rest[passed, prime] = 1 - rest[passed, prime]
-                        polynomial[passed + 1, prime] = 0.0
-                    for power in range(passed, -1, -1):
-                        _add_product(polynomial[power + 1], -1.0, polynomial[power], rest[passed], moduli)
-                    passed += 1
+            for n in range(passed):
+                _probability(rest[n], literals, passes[n], tables, moduli)
+                for prime in range(len(total)):
+                    rest[n, prime], polynomial[n + 1, prime] = 1 - rest[n, prime], 0.0
+                for power in range(n, -1, -1):
+                    _add_product(polynomial[power + 1], -1.0, polynomial[power], rest[n], moduli)
             # Each failed literal loses the same. A passed one gains 1 − p times the path without its factor.
             _fill(total, 0.0)
             for power in range(passed + 1 if failed else 0):
                 _add_product(total, -1.0, polynomial[power], tables.powers[failed - 1 + power], moduli)
-            for k in own:
-                if not holding[k]:
-                    _add(totals[literals.feature[k]], total)
-            done = 0
-            for k in own:
-                if holding[k]:
-                    _fill(total, 0.0)
-                    _fill(quotient, 0.0)
-                    for power in range(passed):
-                        _add(quotient, polynomial[power])
-                        _multiply(quotient, rest[done], moduli)
-                        _add_product(total, 1.0, quotient, tables.powers[failed + power], moduli)
-                    _add(totals[literals.feature[k]], total)
-                    done += 1
+            for k in fails[:failed]:
+                _add(totals[literals.feature[k]], total)
+            for n in range(passed):
+                _fill(total, 0.0)
+                _fill(quotient, 0.0)
+                for power in range(passed):
+                    _add(quotient, polynomial[power])
+                    _multiply(quotient, rest[n], moduli)
+                    _add_product(total, 1.0, quotient, tables.powers[failed + power], moduli)
+                _add(totals[literals.feature[passes[n]]], total)
 
 
 @inlined

@@ -13,7 +13,6 @@ import numpy as np
 from exactshap._support.deadline import Deadline
 from exactshap._support.kernels import kernel
 from exactshap.circuit import Circuit
-from exactshap.circuit.paths import extent
 from exactshap.data.rows import Table
 from exactshap.data.types import Entity
 from exactshap.distributions import Product
@@ -110,7 +109,7 @@ class BandFamily(ScoreFamily[Blockwise]):
         (gates, constants, literals), layout = self.circuit.lowered, self.layout
         reduced, count = Reduced(self.objective({}), layout.variables[1]), len(constants)
         region, variables, owner = reduced.objective.region, reduced.sets.items, reduced.sets.owner + count
-        sign = np.resize([-1.0, 1.0], len(owner))
+        sign = np.tile([-1.0, 1.0], len(owner) // 2)
         fixed = np.where([[True], [True], [False]], nonzero_floats(constants), 0.0)
 
         def inputs(point: Point) -> np.ndarray:
@@ -121,7 +120,7 @@ class BandFamily(ScoreFamily[Blockwise]):
             gradient = np.bincount(variables, sign * slopes[0, owner], len(region.low))
             return reduced.extended(region.best(gradient))
 
-        rule = gauss_rule(self.index, max(extent(self.circuit).degree - 1, 0))
+        rule = gauss_rule(self.index, max(layout.degree - 1, 0))
         player = np.append(np.full(count, -1), literals.feature)
         return FloatScores(gates, player, len(self.names), rule, inputs, best)
 

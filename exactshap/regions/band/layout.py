@@ -14,9 +14,10 @@ from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.domains import Categorical
 from exactshap.circuit.extent import output_width
-from exactshap.circuit.paths import extent, paths
+from exactshap.circuit.paths import paths
 from exactshap.errors import LimitError
 from exactshap.gates.index import SHAPLEY, Index
+from exactshap.gates.layout import heaviest_product
 from exactshap.gates.products import Extent, Lists, measure
 from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Block, Chain, Polytope, Shares
@@ -50,6 +51,12 @@ class BandLayout:
     def width(self) -> Fraction:
         """No score is larger, since it is an average of differences between two outputs."""
         return output_width(self.circuit)
+
+    @cached_property
+    def degree(self) -> int:
+        """The most literals in one product."""
+        gates, constants, _ = self.circuit.lowered
+        return heaviest_product(gates, (np.arange(gates.inputs) >= len(constants)).astype(np.int64))
 
     @cached_property
     def variables(self) -> tuple[tuple[Block, ...], Lists]:
@@ -114,7 +121,7 @@ class BandLayout:
     def exact_seconds(self) -> float:
         """Roughly how long `scores` takes."""
         edges, features = len(self.circuit.lowered.gates.left), len(self.bins)
-        return 1e-7 * extent(self.circuit).entries + 1e-5 * features if self._is_treelike else 3e-6 * edges
+        return 1e-7 * self._size.entries + 1e-5 * features if self._is_treelike else 3e-6 * edges
 
     def scores(self, cells: np.ndarray, holding: np.ndarray, point: Point) -> list[Fraction]:
         """Every score at a point, exactly."""
@@ -123,12 +130,7 @@ class BandLayout:
             scale = math.lcm(*(Fraction(mass).denominator for mass in set(masses.tolist())))
             masses = np.frompyfunc(int, 1, 1)(masses * scale)
         if self._is_treelike:
-            scorer = (
-                self._scorer
-                if scale == 1
-                else PathScorer(self.circuit, self._literals, self.total * scale, self.index)
-            )
-            return scorer.scores(holding, masses)
+            return (self._whole_steps if scale == 1 else self._scorer(scale)).scores(holding, masses)
         shares = literal_probabilities(self.circuit, np.split(masses, self._first_cell[1:-1]))
         return circuit_game(self.circuit, cells, *shares, self.index).values(exact=True)[0].tolist()
 
@@ -170,8 +172,11 @@ class BandLayout:
         return max(self._size.products, self._size.entries, self._size.depth) <= most
 
     @cached_property
-    def _scorer(self) -> PathScorer:
-        return PathScorer(self.circuit, self._literals, self.total, self.index)
+    def _whole_steps(self) -> PathScorer:
+        return self._scorer(1)
+
+    def _scorer(self, scale: int) -> PathScorer:
+        return PathScorer(self.circuit, self._literals, self.degree, self.total * scale, self.index)
 
 
 def _grouped(feature: np.ndarray, features: int) -> tuple[np.ndarray, np.ndarray]:
