@@ -220,9 +220,19 @@ def test_long_paths_are_written_in_full_when_shortening_would_decide():
         assert (by_sat(encoding, None) is not None) == reached
 
 
+def test_only_single_features_are_encoded():
+    with pytest.raises(es.ExactShapError, match="single features"):
+        es.encode(
+            es.from_formula("x & y"), [1, 1], es.Box({"x": 0, "y": 1}), "maximize", es.difference("x", "y")
+        )
+
+
 def test_a_decided_file_says_so():
     encoding = es.encode(es.from_tree(1, ["x"]), [0], es.Box({"x": (0, 1)}), "reaches", "x", 1)
     assert all(("Decided while encoding" in encoding.text(name)) == (name != "smt2") for name in FORMATS)
+    assert WCNF(from_string=encoding.text("wcnf")).soft  # RC2's stratified search needs one
+    encoding = es.encode(es.from_formula("x"), [1], es.Box({"x": (0, 1)}), "reaches", "x", 2)
+    assert "negative budget" in encoding.text("wcnf")
 
 
 @settings(max_examples=settings().max_examples // 2)

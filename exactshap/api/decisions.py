@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from exactshap._support.rationals import as_fraction
 from exactshap.api import questions
+from exactshap.data.targets import Target
 from exactshap.errors import ExactShapError, brief, listing
 from exactshap.robustness import decisions
 
@@ -37,6 +38,8 @@ def check_question(question: Any, given: Sequence[Any], others: Mapping[str, Seq
     known = {name: decision.arguments for name, decision in DECISIONS.items()} | dict(others)
     if not isinstance(question, str) or question not in known:
         raise ExactShapError(f"unknown question {brief(question)}: choose from {listing(known, len(known))}")
+    if targets := [each for each in given if isinstance(each, Target)]:
+        raise ExactShapError(f"files and certificates are about single features, and not {targets[0]}")
     if (needed := known[question]) is not None and len(given) != len(needed):
         raise ExactShapError(
             f"after {question!r} give {' and '.join(needed) or 'nothing'}, not {brief(given)}"

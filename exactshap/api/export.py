@@ -133,7 +133,8 @@ class Encoding(Generic[Decoded]):
         family, self.about = problem.family, problem.about
         if not isinstance(family, GameFamily) or not isinstance(family.witness(family.origin), Product):
             raise ExactShapError(
-                f"only a Box or a Drift can be encoded, but the region is: {self.about.region}"
+                "only a Box or a Drift can be encoded, and only a Box of features that are 0 or 1. "
+                f"The region is: {self.about.region}"
             )
         if self.about.index == "RESP":
             raise ExactShapError(

@@ -16,7 +16,6 @@ from exactshap.certificates import claims, limits
 from exactshap.certificates.limits import refusal
 from exactshap.certificates.parts import in_float64, region_writer, write_index, write_model, write_rows
 from exactshap.data.rows import Table
-from exactshap.data.targets import Target
 from exactshap.data.types import Array, Entity, Frame
 from exactshap.distributions import Product
 from exactshap.errors import ExactShapError
@@ -65,9 +64,6 @@ def certify(
         True
     """
     check_question(question, arguments, {"intervals": None, "ranking": ()})
-    for target in arguments:
-        if isinstance(target, Target):
-            raise refusal(f"the checker knows the scores of single features, and not {target}")
     write_region = region_writer(region)
     with limited(time_limit) as deadline:
         circuit, row = load(model), Table.entity(entity)

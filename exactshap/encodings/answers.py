@@ -29,7 +29,7 @@ _REFUTED = _any_of(
 )
 _UNKNOWN = _any_of(
     r"(s )?(unknown|indet(erminate)?)|no solution available|none|timeout|no feasible solution found",
-    r"scip status : solving was interrupted .*|status \w+ limit reached",
+    r"scip status : solving was interrupted .*|status \w+ limit reached|cvc5 interrupted by .*",
 )
 _SOLVED = _any_of(
     r"s .*|sat(isfiable)?|result - .*|(model )?status:? optimal|scip status : .*|integer optimal solution .*"

@@ -17,6 +17,7 @@ from exactshap.encodings.program import Budget, Program
 from exactshap.errors import LimitError
 
 _WCNF_BITS = 63  # of the sum of the soft weights, which then fits the MaxSAT Evaluation's 64-bit integers
+_CLASP_BITS = 31
 _LP_SIZE = 2**16  # the greatest absolute sum of a row's weights. A solver then sees a difference of 1.
 _LP_COST_BITS = 30  # of the sum of an objective's weights
 _WIDTH = 200  # Some readers limit the length of a line.
@@ -55,9 +56,16 @@ def wcnf(demands: Sequence[Demand], header: Sequence[str]) -> str:
                 for copy, budget in enumerate(budgets, 1)
             ),
         ]
+        if any(budget.limit < 0 for budget in budgets) and not posed.constant:
+            meaning.append(
+                "No optimum is within a negative budget. The other formats leave that to the solver."
+            )
     hard, _ = _joined(f"h {_clause(clause)}" for part in parts for clause in part)
     costs = ((cost >> cut, literal) for budget in budgets for literal, cost in budget.costs.items())
     soft = "".join(f"{cost} {-literal} 0\n" for cost, literal in costs if cost)
+    if not soft:
+        meaning.append("Some solvers need a soft clause, so there is one on a variable of its own.")
+        soft = f"1 {clauses.variables + 1} 0\n"
     return comments("c", [*header, *meaning, *_remarks(posed)]) + hard + soft
 
 
@@ -83,10 +91,12 @@ def opb(demands: Sequence[Demand], header: Sequence[str]) -> str:
         f"{_integer_sum(row.weights)} {'=' if row.equal else '>='} {to_text(row.bound)} ;" for row in rows
     )
     sizes = (abs(row.bound) + sum(map(abs, row.weights.values())) for row in [*rows, Row(cost, 0)])
+    if (bits := max(2, *sizes).bit_length()) > _CLASP_BITS:
+        meaning.append(f"Its sums need {bits} bits. clasp reads {_CLASP_BITS}, and SCIP rounds to floats.")
     # clasp knows only the first two counts, and takes what follows the second star for a comment.
     counts = (
         f"#variable= {max(program.variables, 1)} #constraint= {count} * "
-        f"#equal= {sum(row.equal for row in rows)} intsize= {max(2, *sizes).bit_length()}"
+        f"#equal= {sum(row.equal for row in rows)} intsize= {bits}"
     )
     return comments("*", [counts, *header, *meaning, *_remarks(posed)]) + objective + body
 
