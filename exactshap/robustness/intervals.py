@@ -22,6 +22,8 @@ from exactshap.robustness.targets import with_targets
 from exactshap.solvers.betting import sharing_risk
 from exactshap.solvers.protocol import Maximum, Resume
 
+_PAUSED_BYTES = 500_000_000  # for all the searches that wait for more time; any others start again
+_WRITABLE = 300  # features up to which every score may have a whole witness of its own in JSON
 _FEW = 10  # scores that are quicker to evaluate one by one than all together
 _MOMENT = 1e-3  # seconds for an evaluation, below which a problem is small enough to keep for later
 
@@ -64,6 +66,8 @@ class _End:
     proved: bool = True
     cause: Cause = Cause.TIME
     resume: Resume[Maximum] | None = None
+    bytes: int = 0
+    """What `resume` holds."""
 
     def tighten(self, bound: Fraction | None, proved: bool = True) -> None:
         if bound is not None and (self.bound is None or (bound, not proved) < (self.bound, not self.proved)):
@@ -78,6 +82,7 @@ class _IntervalSearch:
         self._solver, self._deadline = sharing_risk(problem.solver, 2 * len(chosen)), deadline
         self._number = {i: k for k, i in enumerate(chosen, 1)}
         self._ends = {(i, sign): _End() for i in chosen for sign in (-1, 1)}
+        self._room = _PAUSED_BYTES
         self._searched: set[tuple[int, int]] = set()
         self._witnesses: dict[int, dict[Fraction, Any]] = {i: {} for i in chosen}
         self._latest: dict[int, Objective] = {}  # both ends of a score share its objective
@@ -105,7 +110,7 @@ class _IntervalSearch:
         if self._is_limited:
             self._try_points()
         if not self._problem.is_hopeless(deadline):
-            share_time(self._ends, len(self._ends), self._attempt, deadline, least)
+            share_time(self._ends, len(self._ends), self._attempt, deadline, least, self._is_under_way)
         if not self._is_limited and any(end.cause is Cause.SIZE for end in self._ends.values()):
             self._try_points()
 
@@ -122,6 +127,13 @@ class _IntervalSearch:
     @cached_property
     def _rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
         return self._family.rough_bounds()
+
+    @cached_property
+    def _centre(self) -> Any:
+        """The centre as a witness. It is None with many features, all of which it would have to list."""
+        family = self._family
+        is_useful = family.centre is not family.origin and len(family.names) <= _WRITABLE
+        return family.witness(family.centre) if is_useful else None
 
     def _evaluate(self, scores: _PointScores) -> None:
         if not scores and affords(self._deadline, self._family.exact_seconds):
@@ -144,10 +156,21 @@ class _IntervalSearch:
         found = end.resume(share) if end.resume else self._solver.maximize(self._objective(i, sign), share)
         self._searched.add(job)
         end.tighten(found.bound, found.proved)
-        end.cause, end.resume = found.cause, found.resume
+        end.cause = found.cause
+        self._keep_paused(end, found)
         if found.point is not None and found.value is not None:
             self._witnesses[i][sign * found.value] = self._family.witness(found.point)  # within the limit
         return (found.value is not None and found.value == found.bound) or found.cause is not Cause.TIME
+
+    def _keep_paused(self, end: _End, found: Maximum) -> None:
+        """Keep a search that has results to show for its time, if there is room."""
+        self._room += end.bytes
+        is_kept = found.bytes <= self._room and found.value is not None and found.bound is not None
+        end.resume, end.bytes = (found.resume, found.bytes) if is_kept else (None, 0)
+        self._room -= end.bytes
+
+    def _is_under_way(self, job: tuple[int, int]) -> bool:
+        return self._ends[job].resume is not None
 
     def _objective(self, i: int, sign: int) -> Objective:
         if i not in self._latest:
@@ -166,6 +189,9 @@ class _IntervalSearch:
         about, reached, origin = self._about, self._witnesses[i], self._origin
         if i in self._at_origin:
             reached.setdefault(self._at_origin[i], origin)
+        is_unbounded = None in (self._ends[i, -1].bound, self._ends[i, 1].bound)
+        if is_unbounded and i in self._at_centre and self._centre is not None:
+            reached.setdefault(self._at_centre[i], self._centre)
         low, high, ends = self._bound(i, -1), self._bound(i, 1), (self._ends[i, -1], self._ends[i, 1])
         make = partial(Interval, about, self._family.names[i], about.number(low), about.number(high))
         if about.confidence:

@@ -50,6 +50,8 @@ class Maximum:
     """Why the bound is above the value or is not proved, if so."""
     resume: Resume[Maximum] | None = field(default=None, compare=False, repr=False)
     """None if the search is over, or would have to start again."""
+    bytes: int = field(default=0, compare=False, repr=False)
+    """Roughly how much memory `resume` holds."""
 
 
 @dataclass(frozen=True)
