@@ -102,6 +102,8 @@ def _boxes() -> None:
 def _regions() -> None:
     model, rows, later = _trees(4, 3), _rows(200), _rows(100)
     es.shap_intervals(_trees(4, 4), rows[0], es.Band.from_data(rows[:20]), features=["a"], time_limit=5)
+    drift = es.Drift(es.Product.from_data(rows), es.Product.from_data(later))
+    es.shap_intervals(_trees(8, 9), rows[0], drift, features=["a"], method="branch")  # too deep to expand
     es.top_features(model, rows[:2], es.Population(rows), 2)
     for width in 3, 4:  # the rows' scores of a product are laid out with gaps, or without
         builder = es.Builder(_NAMES[:width])
@@ -109,7 +111,7 @@ def _regions() -> None:
         es.shap_intervals(product, [1] * width, es.Population(rows[:, :width] % 2))
     for region in (
         es.Band.from_data(rows),
-        es.Drift(es.Product.from_data(rows), es.Product.from_data(later)),
+        drift,
         es.Population(rows),
         es.Reweighting(rows, factor=2),
     ):

@@ -32,7 +32,20 @@ class CoefficientBounds(NamedTuple):
     linear: np.ndarray
     """Each variable's linear coefficient."""
     nonlinear: np.ndarray
-    """For each variable, the total size of its terms that are not linear, and of their errors."""
+    """For each variable, the total size of its terms that are not linear or not listed, and of errors."""
+
+
+class Remainder(NamedTuple):
+    """What is known of the terms that a `Truncation` left out."""
+
+    total: float
+    """A proved bound on their total size."""
+    by_variable: np.ndarray
+    """The same, for those that have each variable."""
+    lightest: float
+    """Roughly the mass of the lightest term that was kept. It is 0 if keeping more would not help."""
+    seconds: float
+    """How long the expansion takes on a typical machine."""
 
 
 class Centred(NamedTuple):
@@ -46,6 +59,8 @@ class Centred(NamedTuple):
     unit: Fraction = Fraction(1)
     roundoff: float = 2 * ROUNDOFF
     """The relative error of a sum, which is 0 if the coefficients are small integers."""
+    remainder: Remainder | None = None
+    """If some terms were left out, they are to be added to the sum."""
 
     @classmethod
     def rounded(cls, expansion: Expansion) -> Centred:
@@ -74,14 +89,29 @@ class Centred(NamedTuple):
         polynomial = cls(variables, masks[varies], coefficients, errors, offset, scale, roundoff)
         return polynomial, offset + Fraction(total, denominator)
 
+    def signed(self, sign: int) -> Centred:
+        return self._replace(coefficients=sign * self.coefficients, offset=sign * self.offset)
+
+    def peak(self, sides: np.ndarray) -> tuple[np.ndarray, float]:
+        """A vertex at which the listed terms are about greatest, and a proved bound on the whole sum."""
+        vertex, omitted = sides.copy(), self.remainder.total if self.remainder else 0.0
+        listed, bounds = self._replace(remainder=None).settle(vertex, -math.inf)
+        high = math.nextafter(bounds.high + omitted, math.inf)
+        while len(free := np.flatnonzero(vertex[self.variables] == FREE)):
+            surest = free[np.argsort(-np.abs(bounds.linear[free]))[: 1 + len(free) // 4]]
+            vertex[self.variables[surest]] = bounds.linear[surest] > 0
+            listed, bounds = listed.settle(vertex, -math.inf)
+        return vertex, high
+
     def settle(self, sides: np.ndarray, cut: float) -> tuple[Centred, CoefficientBounds]:
         """Substitute the fixed variables, and fix in `sides` each one whose better end is certain.
 
         Only values above `cut` matter: if the maximum is one, some vertex that attains it is kept.
         """
         own = sides[self.variables]
+        omitted = self.remainder[:2] if self.remainder else (0.0, np.zeros(len(own)))
         masks, coefficients, errors, *summary = _settle(
-            self.masks, self.coefficients, self.errors, self.roundoff, own, cut
+            self.masks, self.coefficients, self.errors, self.roundoff, omitted, own, cut
         )
         sides[self.variables] = own
         return self._replace(masks=masks, coefficients=coefficients, errors=errors), CoefficientBounds._make(
@@ -120,12 +150,15 @@ def _settle(
     coefficients: np.ndarray,
     errors: np.ndarray,
     roundoff: float,
+    omitted: tuple[float, np.ndarray],
     sides: np.ndarray,
     cut: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float, float, np.ndarray, np.ndarray]:
     while True:
         masks, coefficients, errors = _substitute(masks, coefficients, errors, roundoff, sides)
         linear, nonlinear = np.zeros(len(sides)), np.zeros(len(sides))
+        for b in range(len(sides)):
+            nonlinear[b] = omitted[1][b] if sides[b] == FREE else 0.0
         constant = spread = noise = 0.0
         for k in range(len(masks)):
             size, order, b = abs(coefficients[k]), 0, 0
@@ -142,8 +175,8 @@ def _settle(
             spread += size if order else 0.0
             noise += errors[k]
         slack = (len(masks) + 8) * roundoff
-        noise += slack * (abs(constant) + spread + noise)
-        high, changed = constant + spread + noise, False
+        noise += slack * (abs(constant) + spread + noise + omitted[0])
+        high, changed = constant + spread + noise + omitted[0], False
         for b in range(len(sides) if high > cut else 0):
             # The linear term outweighs the variable's other terms, or its worse end is bounded by the cut.
             size = abs(linear[b])

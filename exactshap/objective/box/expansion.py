@@ -24,7 +24,7 @@ from exactshap.objective.box.integral import Integral
 MAX_PRODUCTS = 8_000_000
 """The most multiplications in one expansion, which then takes a few hundred megabytes."""
 
-_MIX = -7046029254386353131  # 2⁶⁴ over the golden ratio
+MIX = -7046029254386353131  # 2⁶⁴ over the golden ratio
 
 
 class Expansion:
@@ -117,8 +117,8 @@ def find_mask(masks: np.ndarray, row: int, table: np.ndarray, bits: int) -> int:
     """The first row with the same mask as `row`, by a hash table of 2^`bits` entries that start at -1."""
     key = 0
     for word in range(masks.shape[1]):
-        key = (key ^ (key >> 31) ^ masks[row, word]) * _MIX
-    at = ((key ^ (key >> 29)) * _MIX >> (64 - bits)) & ((1 << bits) - 1)
+        key = (key ^ (key >> 31) ^ masks[row, word]) * MIX
+    at = ((key ^ (key >> 29)) * MIX >> (64 - bits)) & ((1 << bits) - 1)
     while table[at] >= 0:
         same = True
         for word in range(masks.shape[1]):

@@ -16,6 +16,8 @@ Work is counted and not timed, so without a time limit the choice is always the 
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from exactshap._support.deadline import Deadline, Expired
 from exactshap.encodings.terms import MAX_STEPS
@@ -41,12 +43,16 @@ _VERTEX, _PRODUCT = 4e-9, 1.5e-8  # enumeration's seconds for each, on a typical
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
-    search = BoxSearch(objective)
+    return _go_on(objective, BoxSearch(objective), deadline)
+
+
+def _go_on(objective: Integral, search: BoxSearch, deadline: Deadline) -> Maximum:
+    """The choice of method is made again on each turn, since it depends on the time allowed."""
     if method := _choose(objective, None, search, deadline):
         with suppress(LimitError):
             return _merge(search.maximum(), method.maximize(objective, deadline))
-    search.run(deadline)
-    return search.maximum()
+    found = search.maximize(deadline)
+    return replace(found, resume=partial(_go_on, objective, search)) if found.resume else found
 
 
 def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
@@ -63,8 +69,9 @@ def _choose(
 ) -> Solver[Integral] | None:
     """The method to go on with, perhaps after a try at branching, or None for more branching."""
     if isinstance(objective, SymmetricIntegral) and _counting_beats_enumeration(objective):
-        search.run(deadline, _PATIENCE * objective.family.table_seconds - objective.family.spent)
-        objective.family.spent += search.work
+        before = search.work
+        search.run(deadline, before + _PATIENCE * objective.family.table_seconds - objective.family.spent)
+        objective.family.spent += search.work - before
         return None if search.finished else counts
     if _has_long_alike_paths(objective):
         if (steps := count_multiplications(objective.gates)) > _MANY_STEPS * len(objective.gates.left):

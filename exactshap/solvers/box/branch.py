@@ -3,7 +3,8 @@
 A node of the search fixes some variables. There are two upper bounds for it: interval arithmetic on the
 gates, which needs no expansion, and the centred polynomial, which is used once it is affordable and proves
 better. Each also fixes the variables whose better end is certain. In a decision diagram, `Differences` first
-cancels what the two branches of a decision share.
+cancels what the two branches of a decision share. Deep trees have too many monomials, so they start from a
+`Truncation` to the heavy ones, which is made again with more terms as variables are fixed.
 
 Floats discard a node only by a proved bound. Where rounding hides the answer, the node is expanded again
 exactly, and the best value so far is always exact. The node with the highest bound is taken next, and
@@ -23,11 +24,12 @@ import numpy as np
 from exactshap._support.deadline import Deadline, Expired
 from exactshap._support.rationals import float_above
 from exactshap.objective import Point
-from exactshap.objective.box.centred import Centred
+from exactshap.objective.box.centred import Centred, CoefficientBounds, Remainder
 from exactshap.objective.box.differences import Differences, is_diagram
 from exactshap.objective.box.enclosure import Enclosure, enclose
 from exactshap.objective.box.expansion import MAX_PRODUCTS, Expansion
 from exactshap.objective.box.integral import FREE, Integral
+from exactshap.solvers.box.refinement import FIRST, OpenNode, Refinement
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
 FRONTIER_BYTES = 200_000_000
@@ -41,9 +43,7 @@ _TIE = 1e-9  # a bound within this share of the cut may exceed it only by roundi
 
 
 def maximize(objective: Integral, deadline: Deadline) -> Maximum:
-    search = BoxSearch(objective)
-    search.run(deadline)
-    return search.maximum()
+    return BoxSearch(objective).maximize(deadline)
 
 
 def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
@@ -59,6 +59,8 @@ class _Subbox:
     sides: np.ndarray = field(compare=False)
     view: Integral | Centred = field(compare=False)
     """The objective, with some or all of the fixed variables substituted."""
+    lightest: float = field(default=FIRST, compare=False)
+    """The lightest mass to keep when the view is next truncated, or 0 if it is not to be."""
 
     @property
     def bytes(self) -> int:
@@ -83,6 +85,8 @@ class BoxSearch:
         self._deadline = Deadline()
         self._is_subtracted = False
         self._slopes_due = 0.0
+        self._refinement = Refinement(objective, shares=goal is None)
+        self._offered: Point | None = None
         self.nodes = 0
         self.work = 0.0
         """The seconds that the search so far takes on a typical machine. Unlike a clock, it is repeatable."""
@@ -91,12 +95,21 @@ class BoxSearch:
     def finished(self) -> bool:
         return not (self._dive or self._frontier) or (self._decides and self._point is not None)
 
+    def maximize(self, deadline: Deadline) -> Maximum:
+        self.run(deadline)
+        return self.maximum()
+
     def maximum(self) -> Maximum:
         high = -min((node.priority for node in self._dive + self._frontier[:1]), default=math.inf)
-        if high == math.inf:
-            return Maximum(self._point, self._value)
-        bound = self._value if self._value is not None and self._value >= high else Fraction(high)
-        return Maximum(self._point, self._value, bound)
+        if self._value is not None and self._value >= high:
+            return Maximum(self._point, self._value, self._value)
+        bound = Fraction(high) if high < math.inf else None
+        held = (
+            self._frontier_bytes
+            + sum(node.bytes for node in self._dive)
+            + 64 * len(self._objective.gates.left)
+        )
+        return Maximum(self._point, self._value, bound, resume=self.maximize, bytes=held)
 
     def finding(self) -> Finding:
         return Finding(self._point is not None if self.finished else None, self._point)
@@ -120,11 +133,15 @@ class BoxSearch:
                 deadline.progress.detail = f"{self.nodes:,} nodes, {len(self._frontier):,} open"
 
     def _visit(self, node: _Subbox) -> list[_Subbox]:
-        """The node's two children, the more promising last, or none if it is closed."""
+        """What replaces the node: nothing, itself with another view, or two children, the better last."""
         if -node.priority <= self._cut:
             return []
         if isinstance(node.view, Centred):
             return self._visit_polynomial(node, node.view)
+        if node.lightest and (polynomial := self._refinement.truncate(node.view, node.lightest)):
+            self.work += polynomial.remainder.seconds if polynomial.remainder else 0.0
+            return self._visit_polynomial(node, polynomial)
+        node.lightest = 0.0
         return self._visit_gates(node, node.view)
 
     def _visit_gates(self, node: _Subbox, integral: Integral) -> list[_Subbox]:
@@ -214,6 +231,10 @@ class BoxSearch:
             if not summary.nonlinear.any():
                 self._offer(sides, self._objective)
                 return []
+            if polynomial.remainder:
+                if (nodes := self._refine(node, polynomial, summary, polynomial.remainder)) is not None:
+                    return nodes
+                break
             hidden = summary.spread <= 1000 * summary.noise or summary.high - cut <= 4 * summary.noise
             if exact or not hidden:
                 break
@@ -225,7 +246,7 @@ class BoxSearch:
             if self._goal and not self._goal.met_by(high):
                 return []
         node.priority = max(node.priority, -_bound(polynomial, summary.high))
-        if not self.nodes:
+        if self._offered is None:
             guess = sides.copy()
             free = sides[polynomial.variables] == FREE
             guess[polynomial.variables[free]] = summary.linear[free] > 0
@@ -235,6 +256,25 @@ class BoxSearch:
         worse = _bound(polynomial, summary.high + summary.noise - 2 * abs(summary.linear[pick]))
         highs = (worse, math.inf) if upwards else (math.inf, worse)
         return _children(node, polynomial, polynomial.variables[pick], upwards, highs)
+
+    def _refine(
+        self, node: _Subbox, polynomial: Centred, bounds: CoefficientBounds, rest: Remainder
+    ) -> list[_Subbox] | None:
+        """No node if it closes, or the node itself if it needs more terms. None if it is to be split."""
+        node.view, (vertex, high) = polynomial, polynomial.peak(node.sides)
+        if not self._closes(node, high) and self._offered is None:
+            self._offer(vertex, self._objective)
+        if high <= self._cut:
+            return []
+        free, linear = node.sides[polynomial.variables] == FREE, np.abs(bounds.linear).sum()
+        state = OpenNode(
+            node.sides, free, rest, linear, bounds.high - self._cut, self._cut - high + rest.total
+        )
+        if (plan := self._refinement.plan(state, self._deadline)) is None:
+            return None
+        node.view, node.lightest = plan
+        self._allowance = MAX_PRODUCTS
+        return [node]
 
     def _closes(self, node: _Subbox, high: float) -> bool:
         node.priority = max(node.priority, -high)
@@ -276,7 +316,9 @@ class BoxSearch:
     def _offer(self, sides: np.ndarray, integral: Integral) -> None:
         """Evaluate a vertex exactly, and keep it if it meets the goal. Free variables go to 0."""
         point = tuple((sides == 1).astype(int).tolist())
-        value = integral.value(point, self._deadline)
+        if point == self._offered:
+            return
+        value, self._offered = integral.value(point, self._deadline), point
         if self._goal is None or self._goal.met_by(value):
             self._point, self._value, self._goal = point, value, Goal(value, strict=True)
             self._cut = self._goal.cut()
@@ -295,6 +337,8 @@ def _children(
     upwards: bool,
     highs: np.ndarray | tuple[float, float],
 ) -> list[_Subbox]:
-    children = [_Subbox(max(node.priority, -highs[end]), node.sides.copy(), view) for end in (0, 1)]
+    children = [
+        _Subbox(max(node.priority, -highs[end]), node.sides.copy(), view, node.lightest) for end in (0, 1)
+    ]
     children[0].sides[variable], children[1].sides[variable] = 0, 1
     return children if upwards else children[::-1]
