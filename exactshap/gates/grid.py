@@ -47,10 +47,16 @@ def interpolate(
     inner = np.flatnonzero(sides < 0)
     if not len(inner):
         return numbers, index
-    index[inner] = len(numbers) + np.arange(len(inner))
-    between = [
-        numbers[low] + point[j] * (numbers[high] - numbers[low])
+    place: dict[tuple[int, int, int, int], int] = {}
+    ratios = [z.as_integer_ratio() for z in point]
+    index[inner] = [
+        place.setdefault((low, high, *ratios[j]), len(numbers) + len(place))
         for (low, high), j in zip(ends[inner].tolist(), variable[inner].tolist(), strict=True)
+    ]
+    tops, bottoms = numbers.ratios
+    between = [
+        Fraction(tops[a] * bottoms[b] * (q - p) + tops[b] * bottoms[a] * p, bottoms[a] * bottoms[b] * q)
+        for a, b, p, q in place
     ]
     return Rationals.join(numbers, Rationals.of(between)), index
 
