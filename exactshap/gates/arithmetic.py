@@ -6,7 +6,6 @@ so floats never round them. Enough primes determine the rational result, by the 
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import count
@@ -46,6 +45,7 @@ class Residues:
         )
         self.table = self._reduce(numbers)
         self._rules: dict[tuple[Index, int], Quadrature] = {}
+        self._moments: dict[Index, np.ndarray] = {}
 
     def _reduce(self, numbers: Rationals) -> np.ndarray:
         primes = np.array(self.primes, dtype=np.int64)
@@ -70,11 +70,18 @@ class Residues:
                 weight = np.resize([0.0, 1.0], len(t))
             else:
                 t = np.tile(np.arange(degree + 1.0), len(self.primes))
-                weight = np.concatenate([modulo(exact_weights, index, degree, p) for p in self.primes])
+                weight = np.concatenate([_weights_modulo(index, degree, p) for p in self.primes])
             column = np.repeat(np.arange(len(self.primes), dtype=np.int32), len(t) // len(self.primes))
             modulus = np.array(self.primes, dtype=np.float64)[column]
             self._rules[index, degree] = Quadrature(t, 1 - t, weight, column, modulus, 1 / modulus, 0 * t)
         return self._rules[index, degree]
+
+    def moments(self, index: Index, count: int) -> np.ndarray:
+        """The means of the first `count` powers of t, from t⁰ on, with a row for each prime."""
+        if index not in self._moments or self._moments[index].shape[1] < count:
+            means = Rationals.of(index.weight(power, 0) for power in range(count))
+            self._moments[index] = self._reduce(means).T.astype(np.int64, order="C")
+        return self._moments[index][:, :count]
 
     def numerators(self, totals: np.ndarray, scale: int = 1) -> np.ndarray:
         """For each row of residues, the result times `denominator` times `scale`, which is an integer."""
@@ -83,7 +90,11 @@ class Residues:
 
     def read(self, totals: np.ndarray) -> np.ndarray:
         """Each row of residues as a Fraction."""
-        return np.array([Fraction(top, self.denominator) for top in self.numerators(totals)], dtype=object)
+        rows = list(map(bytes, np.ascontiguousarray(totals)))
+        distinct = {row: k for k, row in enumerate(rows)}
+        tops = self.numerators(totals[list(distinct.values())])
+        known = {row: Fraction(top, self.denominator) for row, top in zip(distinct, tops, strict=True)}
+        return np.array([known[row] for row in rows], dtype=object)
 
 
 def _remainders(integers: np.ndarray, primes: np.ndarray) -> np.ndarray:
@@ -103,10 +114,8 @@ def _prime(k: int) -> int:
 
 
 @lru_cache(maxsize=4096)
-def modulo(
-    fractions: Callable[[Index, int], tuple[flint.fmpz_poly, int]], index: Index, degree: int, prime: int
-) -> np.ndarray:
-    """The residues of an index's `moments` or `exact_weights`, as floats."""
-    tops, bottom = fractions(index, degree)
+def _weights_modulo(index: Index, degree: int, prime: int) -> np.ndarray:
+    """The residues of `exact_weights`, as floats."""
+    tops, bottom = exact_weights(index, degree)
     reduced = flint.nmod_poly(tops, prime) * pow(bottom, -1, prime)
     return np.array([*map(int, reduced.coeffs()), *[0] * (degree + 1 - reduced.length())], dtype=np.float64)

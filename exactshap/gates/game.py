@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from exactshap._support.deadline import Deadline
 from exactshap._support.rationals import Rationals
 from exactshap.gates.grid import Coordinates, Grid, common_denominator, interpolate, magnitude_bits, refine
 from exactshap.gates.index import SHAPLEY, Index, moments
@@ -124,8 +125,13 @@ class Game:
         bits = magnitude_bits(self.gates, self.numbers, corners)
         return Grid(self.numbers, of_worths * of_integrals, bits + 2)
 
-    def values(self, point: Coordinates | None = None, *, exact: bool = False) -> tuple[np.ndarray, Any]:
-        """Every player's value, and the empty coalition's worth, as floats or Fractions."""
+    def values(
+        self, point: Coordinates | None = None, *, exact: bool = False, deadline: Deadline | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """Every player's value, and the empty coalition's worth, as floats or Fractions.
+
+        An exact pass of high degree raises `Expired` at the deadline.
+        """
         point = (0,) * self.variables if point is None else point
         numbers, first = interpolate(self.numbers, self.absent, self.variable, point)
         last, degree = np.where(self.player >= 0, self.present, first), max(self.degree - 1, 0)
@@ -135,7 +141,7 @@ class Game:
         if exact:
             system = refine(self.grid, numbers, point).residues()
             results = system.read(
-                integrate_exactly(self.gates, system, first, last, self.index, degree, groups)
+                integrate_exactly(self.gates, system, first, last, self.index, degree, groups, deadline)
             )
         else:
             rule = gauss_rule_after_zero(self.index, degree)

@@ -12,14 +12,15 @@ import numpy as np
 
 from exactshap._support.deadline import Deadline, Progress
 from exactshap._support.kernels import compiled, inlined, kernel
-from exactshap.gates.arithmetic import Residues, modulo
-from exactshap.gates.index import Index, moments
+from exactshap.gates.arithmetic import Residues
+from exactshap.gates.index import Index
 from exactshap.gates.layout import Gates
 from exactshap.gates.passes import Groups, integrate, integrate_slopes
 
 HIGH_DEGREE = 64
 """From about this degree on, polynomials are faster than quadrature."""
 
+_MANY_EDGES = 20_000  # with which a lower degree will do, if most gates have far less, as in deep trees
 _MAX_COEFFICIENTS = 100_000_000
 _RUN = 2000  # so many products of residues, each within 2⁵², fit in an int64
 
@@ -36,26 +37,30 @@ def integrate_exactly(
 ) -> np.ndarray:
     """The residues of what `integrate` gives or, with groups, `integrate_slopes`, by the faster method.
 
-    `degree` bounds the degree in t of what is integrated. The deadline is for a call without groups.
+    `degree` bounds the degree in t of what is integrated. With groups, only polynomials watch the deadline.
     """
-    offset = _offsets(gates, first != last) if degree >= HIGH_DEGREE and index.point is None else None
-    if offset is None or offset[-1] > _MAX_COEFFICIENTS:
+    least = HIGH_DEGREE // 4 if len(gates.left) >= _MANY_EDGES else HIGH_DEGREE
+    offset = _offsets(gates, first != last) if degree >= least and index.point is None else None
+    if offset is None or offset[-1] > (
+        _MAX_COEFFICIENTS if degree >= HIGH_DEGREE else gates.slots * degree / 4
+    ):
         given = gates, system.table, first, last, system.rule(index, degree)
         return integrate(*given, deadline=deadline) if groups is None else integrate_slopes(*given, groups)
     totals = np.zeros((groups[1] + 1 if groups else 1, len(system.primes)))
     value, adjoint = (np.empty(offset[-1], dtype=np.int32) for _ in range(2))
     work, root = np.zeros(np.diff(offset).max(), dtype=np.int64), slice(offset[-2], None)
+    means = system.moments(index, len(value[root]))
     with Progress("evaluating") as progress:
         for column, prime in enumerate(system.primes):
             if deadline:
                 deadline.check()
-            start, end = (system.table[ends, column].astype(np.int64) for ends in (first, last))
+            numbers = system.table[:, column].astype(np.int64)
+            start, end = numbers[first], numbers[last]
             _forward(gates, offset, (start, end), prime, value, work)
-            adjoint[root] = modulo(moments, index, len(value[root]) - 1, prime)
             if groups is None:
-                totals[0, column] = (value[root].astype(np.int64) * adjoint[root] % prime).sum() % prime
+                totals[0, column] = (value[root] * means[column] % prime).sum() % prime
             else:
-                adjoint[: root.start] = 0
+                adjoint[: root.start], adjoint[root] = 0, means[column]
                 _backward(gates, offset, prime, value, adjoint, work)
                 slopes = (end - start) * adjoint[offset[: gates.inputs]] % prime
                 totals[:-1, column] = np.bincount(groups[0] + 1, slopes, len(totals))[1:] % prime
