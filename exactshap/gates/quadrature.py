@@ -10,7 +10,7 @@ from typing import NamedTuple
 import flint
 import numpy as np
 
-from exactshap.gates.index import Index, moments
+from exactshap.gates.index import SHAPLEY, Index, moments
 
 
 class Quadrature(NamedTuple):
@@ -31,12 +31,16 @@ class Quadrature(NamedTuple):
 
     def blocks(self, rows: int) -> list[Quadrature]:
         """Groups of nodes, narrow enough that a buffer of this many rows stays small."""
-        width = 64 if rows <= 1 << 14 else 32 if rows <= 1 << 18 else 8 if rows <= 1 << 23 else 2
-        if len(self.t) <= width:
+        if len(self.t) <= (width := block_width(rows)):
             return [self]
         return [
             Quadrature(*(field[at : at + width] for field in self)) for at in range(0, len(self.t), width)
         ]
+
+
+def block_width(rows: int) -> int:
+    """How many nodes to take at once, with a buffer of this many rows."""
+    return 64 if rows <= 1 << 14 else 32 if rows <= 1 << 18 else 8 if rows <= 1 << 23 else 2
 
 
 @lru_cache(maxsize=64)
@@ -46,6 +50,17 @@ def gauss_rule(index: Index, degree: int) -> Quadrature:
         nodes = [(float(t), float(1 - t), float(weight)) for t, weight in index.gauss_nodes(degree // 2 + 1)]
     (t, s, weight), zeros = np.array(nodes).T.copy(), np.zeros(len(nodes))
     return Quadrature(t, s, weight, zeros.astype(np.int32), zeros, zeros, zeros)
+
+
+def nearly_exact_rule(index: Index, degree: int) -> Quadrature:
+    """A Gauss rule that integrates each t^a·(1 − t)^b up to this degree to within 2⁻¹⁰⁶ of its own size.
+
+    For Shapley values, a high degree n needs only about 7√n nodes. Times its binomial coefficient, such a
+    product has an integral of at least 1/(n + 1), and a k-th Chebyshev coefficient below 2·exp(nη²/2 − kη)
+    for any η > 0. With N nodes and η = 2N/n, the relative error is thus below 4(n + 1)²·exp(−2N²/n).
+    """
+    nodes = math.ceil(math.sqrt(degree / 2 * math.log(2**108 * (degree + 1) ** 2)))
+    return gauss_rule(index, min(degree, 2 * nodes) if index == SHAPLEY else degree)
 
 
 @lru_cache(maxsize=64)

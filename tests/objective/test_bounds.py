@@ -6,10 +6,12 @@ from itertools import product
 
 import numpy as np
 from hypothesis import given
+from hypothesis import strategies as st
 
 from exactshap._support.deadline import Deadline
+from exactshap.gates.quadrature import gauss_rule
 from exactshap.objective.box.centred import Centred
-from exactshap.objective.box.enclosure import enclose
+from exactshap.objective.box.enclosure import enclose, in_passes
 from exactshap.objective.box.expansion import Expansion, monomials
 from exactshap.regions.segments import segment_family
 from tests.awkward import awkward_cases
@@ -19,11 +21,13 @@ def vertex_values(objective):
     return {point: objective.value(point) for point in product((0, 1), repeat=objective.variables)}
 
 
-@given(awkward_cases())
-def test_interval_arithmetic_encloses_values_slopes_and_drops(case):
+@given(awkward_cases(), st.booleans())
+def test_interval_arithmetic_encloses_values_slopes_and_drops(case, in_runs):
     family = segment_family(*case)
+    first, rest = in_passes(gauss_rule(family.game.index, 140))[0]
+    passes = [(first, None), (rest, None)] if in_runs else None
     for objective in (family.objective({0: 1}), -family.objective({0: 1})):
-        values, bounds = vertex_values(objective), enclose(objective, Deadline())
+        values, bounds = vertex_values(objective), enclose(objective, Deadline(), passes=passes)
         for point, value in values.items():
             assert bounds.low <= value <= bounds.high
             for j, end in enumerate(point):
