@@ -13,6 +13,9 @@ from exactshap.objective.floats import FloatScores
 
 Kind = TypeVar("Kind", bound=Objective, covariant=True)
 
+Extreme = tuple[int, int, Point, Fraction]
+"""A score's position, a sign, a point at which sign × score is proved greatest, and that greatest value."""
+
 
 class ScoreFamily(Protocol[Kind]):
     """All that intervals, decisions and rankings need to know about scores. `Kind` is their objective.
@@ -48,6 +51,10 @@ class ScoreFamily(Protocol[Kind]):
     def in_floats(self) -> FloatScores | None:
         """A quick way to evaluate all scores at many vertices, if there is one."""
         return None
+
+    def extremes(self, chosen: Sequence[int], deadline: Deadline) -> Iterable[Extreme]:
+        """Extremes of the chosen scores that are quicker to prove together than one by one."""
+        return ()
 
     def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterable[Point]:
         """Points at which the chosen scores are likely to be far apart, found without a search."""

@@ -107,10 +107,15 @@ class _IntervalSearch:
         least = 2 * (clock() - started)
         if not self._postpones:
             self._evaluate(self._at_centre)
-        if self._is_limited:
+        waiting = dict.fromkeys(self._ends)
+        for i, sign, point, value in self._family.extremes(list(self._number), deadline):
+            self._witnesses[i][sign * value] = self._family.witness(point)
+            self._ends[i, sign].tighten(value)
+            del waiting[i, sign]
+        if self._is_limited and waiting:
             self._try_points()
         if not self._problem.is_hopeless(deadline):
-            share_time(self._ends, len(self._ends), self._attempt, deadline, least, self._is_under_way)
+            share_time(waiting, len(waiting), self._attempt, deadline, least, self._is_under_way)
         if not self._is_limited and any(end.cause is Cause.SIZE for end in self._ends.values()):
             self._try_points()
 
@@ -183,7 +188,7 @@ class _IntervalSearch:
         if end.bound not in attained:
             end.tighten(sign * self._rough_bounds[i][sign > 0])
         assert end.bound is not None
-        return sign * max([end.bound, *attained])
+        return sign * (end.bound if end.proved else max([end.bound, *attained]))
 
     def _interval(self, i: int, at_origin: Any, estimate: Any) -> Interval:
         about, reached, origin = self._about, self._witnesses[i], self._origin
