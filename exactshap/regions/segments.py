@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import compress
@@ -20,12 +21,13 @@ from exactshap.circuit import Circuit
 from exactshap.circuit.symmetry import symmetric_sets
 from exactshap.data.rows import Table
 from exactshap.distributions import Product
-from exactshap.distributions.marginal import Segment
+from exactshap.distributions.marginal import Marginal, Segment
 from exactshap.errors import LimitError
 from exactshap.gates.game import Game
 from exactshap.models.load import load
 from exactshap.objective import Point
 from exactshap.objective.box import symmetric
+from exactshap.objective.box.extremes import SharingFamily
 from exactshap.objective.box.family import GameFamily
 from exactshap.regions.region import Pose, Region
 from exactshap.robustness.problem import Problem
@@ -35,7 +37,7 @@ from exactshap.scores.lime import Lime, Tilt, lime_game, tilt
 from exactshap.scores.resp import Resp, bits, resp_game, responsibilities
 from exactshap.solvers import box
 
-_FEW_FEATURES = 200  # with more, a witness stores only the marginals that moved
+_FEW_FEATURES = 200  # with more, a witness stores only its point
 
 
 class SegmentRegion(Region, Tabular):
@@ -50,7 +52,7 @@ class SegmentRegion(Region, Tabular):
     def prepare(self, model: Any, method: str) -> Pose:
         circuit = load(model)
         solver, about = box.solver(method), About(circuit.output, INDEPENDENT, self.description)
-        family = _SegmentFamilies(circuit, self)
+        family = _SegmentFamilies(circuit, self, shares=method == "auto")
         return lambda entity, deadline: Problem(family(entity, deadline), solver, naming(about, family.index))
 
 
@@ -62,10 +64,11 @@ def segment_family(circuit: Circuit, entity: Any, region: SegmentRegion) -> Game
 class _SegmentFamilies:
     """Gives each entity's scores. All their witnesses share the marginals that stay at the first end."""
 
-    def __init__(self, circuit: Circuit, region: SegmentRegion) -> None:
-        self.index = fitted(region.index, circuit)
+    def __init__(self, circuit: Circuit, region: SegmentRegion, shares: bool = False) -> None:
+        self.index, self._shares = fitted(region.index, circuit), shares
         self._circuit, self._segments = circuit, region.segments(circuit)
         self._start = {name: low for name, (low, _) in zip(circuit.features, self._segments, strict=True)}
+        self._positions = {name: j for j, name in enumerate(circuit.features)}
         self._checked = [(low if low.declared_binary else high,) for low, high in self._segments]
         self._symmetric = {j: own[0] for own in symmetric_sets(circuit) for j in own}
 
@@ -74,7 +77,9 @@ class _SegmentFamilies:
         cells = entity_cells(circuit, entity, self._checked)
         if not isinstance(index, Lime | Resp):
             game = segment_game(circuit, cells, segments, index)
-            return symmetric.family(game, circuit.features, self._witness, self._interchangeable(cells))
+            if not (sets := self._interchangeable(cells)) and self._shares:
+                return SharingFamily(game, circuit.features, self._witness)
+            return symmetric.family(game, circuit.features, self._witness, sets)
         values = circuit.feature_values(Table.entity(entity).filled(circuit.sparse_fill))
         if isinstance(index, Resp):
             return self._resp(bits(circuit, values).ravel().tolist(), deadline)
@@ -112,14 +117,32 @@ class _SegmentFamilies:
         return self._witness(tuple(own.share(z) for own, z in zip(tilts, point, strict=True)))
 
     def _witness(self, point: Point) -> Product:
-        names, segments = self._circuit.features, self._segments
-        moved = {
-            names[j]: segments[j][0].towards(segments[j][1], point[j])
-            for j in compress(range(len(point)), point)
-        }
-        if len(names) <= _FEW_FEATURES:
-            return Product.of(self._start | moved)
-        return Product.of(ChainMap(moved, self._start) if moved else self._start)
+        if not any(point):
+            return Product.of(self._start)
+        moved = _Moved(self._positions, self._segments, point)
+        if len(point) <= _FEW_FEATURES:
+            return Product.of(self._start | dict(moved))
+        return Product.of(ChainMap(moved, self._start))  # type: ignore[arg-type]
+
+
+@dataclass(eq=False)
+class _Moved(Mapping[str, Marginal]):
+    """The marginals that a point moves from their first end. Each is made when it is read."""
+
+    positions: dict[str, int]
+    segments: list[Segment]
+    point: Point
+
+    def __getitem__(self, name: str) -> Marginal:
+        if not (step := self.point[j := self.positions[name]]):
+            raise KeyError(name)
+        return self.segments[j][0].towards(self.segments[j][1], step)
+
+    def __iter__(self) -> Iterator[str]:
+        return compress(self.positions, self.point)
+
+    def __len__(self) -> int:
+        return sum(map(bool, self.point))
 
 
 class _UnfinishedResp(GameFamily):
