@@ -4,6 +4,7 @@ import json
 import statistics
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 import exactshap as es
 from benchmarks.binary_models import dataset, fitted, label
 from benchmarks.harness import data, duration, ratio, run_python, table, timed
-from benchmarks.release import ROOT, environment, released
+from benchmarks.release import under_both
 from exactshap.objective.box.expansion import monomials
 from exactshap.regions.segments import segment_family
 
@@ -111,15 +112,27 @@ def accepted(model):
     return entity
 
 
+def circuit_reach(name):
+    """The seconds, how many intervals are tight, out of how many, and the others' median width."""
+    for own, limit in ("berkeleydb_dsharp", 5), (name, 15):  # the first loads the kernels
+        model = es.load(data(f"circuits/{own}.nnf"))
+        box, entity = es.Box(dict.fromkeys(model.features, (0.45, 0.55))), accepted(model)
+        start = time.perf_counter()
+        result = es.shap_intervals(model, entity, box, time_limit=limit)
+    seconds = time.perf_counter() - start
+    loose = [float(interval.high - interval.low) for interval in result.values() if not interval.tight]
+    return seconds, len(result) - len(loose), len(result), statistics.median(loose or [0])
+
+
 def circuits():
     if not data("circuits"):
         return None
     rows = []
     for name in ("uf20-01_dsharp", "VP9_d4", "berkeleydb_dsharp", "axTLS_d4", "busybox_c2d", "auto1_c2d"):
-        model = es.load(data(f"circuits/{name}.nnf"))
-        box = es.Box(dict.fromkeys(model.features, (0.45, 0.55)))
-        rows.append([f"`{name}.nnf`", *reach(model, accepted(model), box, 15)])
-    return table(["Circuit", *REACH], rows)
+        (before, old, *_), (seconds, new, count, width) = under_both(circuit_reach, name)
+        counts = f"{old} in {duration(before)}", f"{new} in {duration(seconds)}", f"{new / old:.1f}×"
+        rows.append([f"`{name}.nnf`", count, *counts, f"{width:.2g}" if width else ""])
+    return table(["Circuit", "Features", "Tight, release 0.1.0", "Tight, today", "Ratio", REACH[-1]], rows)
 
 
 def enumeration():
@@ -135,32 +148,30 @@ def enumeration():
     return table(["Features", "One score's two extremes", "Peak memory, fitting included"], rows)
 
 
-MAJORITY = """
-import sys, time, exactshap as es
-
-def ask(count, step):
-    names = [f"x{k}" for k in range(count)]
-    builder = es.Builder(names)
-    needing = [builder.one] + [builder.zero] * (count // 2 + 1)  # by the number of votes still needed
-    for k in reversed(range(count)):
-        needing[1:] = [builder.decision(k, low, high) for high, low in zip(needing, needing[1:])]
-    model, entity = builder.build(needing[-1]), [int(k % step == 0) for k in range(count)]
-    start = time.perf_counter()
-    found = es.shap_intervals(model, entity, es.Box(dict.fromkeys(names, (0.4, 0.6))), time_limit=8)
+def votes(count, step):
+    """The seconds and the tight intervals for a majority, in which every `step`-th voter says yes."""
+    for voters in 17, count:  # the first loads the kernels
+        names = [f"x{k}" for k in range(voters)]
+        builder = es.Builder(names)
+        needing = [builder.one] + [builder.zero] * (voters // 2 + 1)  # by the number of votes still needed
+        for k in reversed(range(voters)):
+            needing[1:] = [builder.decision(k, low, high) for high, low in pairwise(needing)]
+        model, entity = (
+            builder.build(needing[-1]),
+            [int(k % step == 0 or voters < count) for k in range(voters)],
+        )
+        start = time.perf_counter()
+        found = es.shap_intervals(model, entity, es.Box(dict.fromkeys(names, (0.4, 0.6))), time_limit=8)
     return time.perf_counter() - start, sum(interval.tight for interval in found.values())
-
-ask(17, 1)
-print(*ask(*map(int, sys.argv[1:])))
-"""
 
 
 def majority():
     rows = []
     for count, step in (31, 1), (31, 2), (101, 1):
-        rows.append([count, "All ones" if step == 1 else "Alternating"])
-        for tree in released(), ROOT:
-            seconds, tight = run_python("-c", MAJORITY, count, step, env=environment(tree))[2].split()
-            rows[-1].append(f"{tight} tight in {duration(float(seconds))}")
+        reached = [
+            f"{tight} tight in {duration(seconds)}" for seconds, tight in under_both(votes, count, step)
+        ]
+        rows.append([count, "All ones" if step == 1 else "Alternating", *reached])
     return table(["Voters", "Entity", "Release 0.1.0", "Today"], rows)
 
 
