@@ -15,7 +15,7 @@ from exactshap.objective import Point
 from exactshap.objective.floats import Evaluation, FloatScores
 
 _MOST_PAIRS = 200  # in one step
-_REWARD, _MOST_CREDIT = 4, 60  # the steps that a reversed pair earns, and how many can be saved up
+_REWARD, _MOST_CREDIT = 2, 30  # the steps that a reversed pair earns, and how many can be saved up
 _NEAR = 0.02  # two ranges count as touching within this part of their widths
 
 
