@@ -26,11 +26,6 @@ class Problem(Generic[Kind]):
     vertices: Sequence[Point] = ()
     """If the scores are linear on the region and it has few vertices, all of them."""
 
-    @property
-    def centre(self) -> Point:
-        """Where estimates are taken: at the family's `centre`."""
-        return self.family.centre
-
     def is_hopeless(self, deadline: Deadline) -> bool:
         """Whether there is no time to begin. Over whole rows, any search begins with a whole evaluation."""
         whole = self.about.game == WHOLE_ROWS

@@ -34,7 +34,7 @@ class _TargetFamily(ScoreFamily[Objective]):
         self._game = cast(GameFamily, family) if is_game else None
         self._own = len(family.names)
         self._terms = [target.terms(family.names) for target in targets]
-        self.names, self.origin, self.centre = (*family.names, *targets), family.origin, problem.centre
+        self.names, self.origin, self.centre = (*family.names, *targets), family.origin, family.centre
         for target in targets:
             if target.kind == "interaction" and not self._game:
                 raise ExactShapError(

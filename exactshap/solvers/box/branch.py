@@ -39,6 +39,7 @@ _SWEEP_COST = 12  # a sweep costs about this many of an expansion's products for
 _FIRST_ALLOWANCE = 4  # sweeps' worth of expansion that is tried at once
 _REWRITE_COST = 6e-6  # seconds for each edge of a diagram whose differences are worked out
 _FEW_EDGES = 500  # for which that is worth trying in a tree too
+_REWRITE_PRODUCTS = 400  # for each edge of such a tree, below which its expansion is quicker
 _TIE = 1e-9  # a bound within this share of the cut may exceed it only by rounding
 
 
@@ -192,7 +193,10 @@ class BoxSearch:
             return None
         self._is_subtracted = True
         whole, edges = self._objective, len(self._objective.gates.left)
-        if not (edges <= _FEW_EDGES or is_diagram(whole)) or Expansion(integral).products <= self._allowance:
+        if not (edges <= _FEW_EDGES or is_diagram(whole)):
+            return None
+        products = Expansion(integral).products
+        if products <= self._allowance or (products <= _REWRITE_PRODUCTS * edges and not is_diagram(whole)):
             return None
         self.work += 2 * _REWRITE_COST * edges
         if (other := Differences(whole).subtracted()) is None:
