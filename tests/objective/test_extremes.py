@@ -65,6 +65,19 @@ def test_shared_extremes_are_the_best_of_all_vertices(family):
             assert (moved[i] - scores[i]) * (last - first) <= 0
 
 
+@pytest.mark.parametrize(("kept", "expected"), [("0.4", True), ("0.51", False)])
+def test_features_are_sensitive_only_if_a_flip_loses_over_half(kept, expected):
+    """One flip leaves `kept` and two leave 0, so the second derivative is 1 − 2 × `kept`."""
+    builder = es.Builder(names := [f"x{j}" for j in range(200)])
+    one_flip = builder.constant(Fraction(kept))
+    pair = [builder.decision(1, builder.zero, one_flip), builder.decision(1, one_flip, builder.one)]
+    factors = [builder.decision(0, *pair), *(builder.literal(j, True) for j in range(2, 200))]
+    box = es.Box(dict.fromkeys(names, (0.5, 0.501)))
+    game = segment_family(builder.build(builder.product(factors)), [1] * 200, box).game
+    found = SharedSearch(game, _differing(game), Deadline()).sensitive()
+    assert found.tolist() == [expected] * 2 + [True] * 198
+
+
 @settings(max_examples=30)
 @given(st.data())
 def test_factoring_keeps_every_score(data):
