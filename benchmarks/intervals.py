@@ -13,13 +13,13 @@ import exactshap as es
 from benchmarks.binary_models import dataset, fitted, label
 from benchmarks.harness import data, duration, ratio, run_python, table, timed
 from benchmarks.release import under_both
-from exactshap.objective.box.expansion import monomials
-from exactshap.regions.segments import segment_family
 
 
 def scip_maximum(objective, time_limit=5):
     """SCIP's solve time and optimum, with a variable for each monomial and only the constraints that bind."""
     import pyscipopt
+
+    from exactshap.objective.box.expansion import monomials
 
     terms = {variables: float(coefficient) for variables, coefficient in monomials(objective).items()}
     constant, scale = terms.pop((), 0.0), max(map(abs, terms.values()), default=1.0)
@@ -42,6 +42,8 @@ def scip_maximum(objective, time_limit=5):
 
 
 def against_scip():
+    from exactshap.regions.segments import segment_family  # the release, which imports this file, lacks it
+
     rows = []
     for name in filter(dataset, [60, 120, "kr-vs-kp", "anneal"]):
         model, entity, product = fitted(name)
