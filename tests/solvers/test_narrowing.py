@@ -269,6 +269,6 @@ def test_a_real_model_gets_the_same_extreme_without_exchanges_or_ascent(data, mo
     assert found.tight
     assert check_witness(model, entity, band, found["Latitude"].argmin)["Latitude"] == found["Latitude"].low
     monkeypatch.setattr(narrowing, "_SWIFT", 2)
-    monkeypatch.setattr(narrowing.PolytopeSearch, "_ascend", lambda search, point: None)
+    monkeypatch.setattr(narrowing.PolytopeSearch, "_ascend", lambda *_, **__: None)
     for name, plain in es.shap_intervals(model, entity, band, features=list(found)).items():
         assert plain.tight and plain.attained == found[name].attained

@@ -241,20 +241,28 @@ def plan_images(
     scale: np.ndarray,
     least: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For `substitute`: where each monomial's image starts in a list of all, and the sizes of those left out.
+    """For `substitute`: where each monomial's image starts in a list of all, and the sizes of those left out,
+    as `sizes_by_variable` gives them.
 
     A nonlinear monomial is left out if it and its multiples total at most `least`.
     """
-    lost, start = np.abs(coefficient), np.zeros(len(parent) + 1, np.int64)
-    multiples = lost.copy()
-    for m in range(len(parent) - 1, 0, -1):
+    multiples, lost, start = (
+        np.zeros(len(parent)),
+        np.zeros(len(shift) + 1),
+        np.zeros(len(parent) + 1, np.int64),
+    )
+    for m in range(len(parent) - 1, len(shift), -1):
+        multiples[m] += abs(coefficient[m])
         multiples[parent[m]] += multiples[m]
-    start[1], lost[0] = 1, 0.0
+    start[1] = 1
     for m in range(1, len(parent)):
-        kept = (m <= len(shift)) | (multiples[m] > least)
-        ways = kept * ((shift[variable[m]] != 0) + np.int64(scale[variable[m]] != 0))
+        ways = (shift[variable[m]] != 0) + np.int64(scale[variable[m]] != 0)
+        if m > len(shift) and multiples[m] <= least:
+            lost[-1], ways, at = lost[-1] + abs(coefficient[m]), 0, m
+            while at:
+                lost[variable[at]] += abs(coefficient[m])
+                at = parent[at]
         start[m + 1] = start[m] + ways * (start[parent[m] + 1] - start[parent[m]])
-        lost[m] *= not kept
     return start, lost
 
 

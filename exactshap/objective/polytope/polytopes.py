@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -44,12 +44,12 @@ class Chain:
     @cached_property
     def leader(self) -> np.ndarray:
         """For each variable, the first variable that always equals it."""
-        leader = np.arange(len(self.low))
-        leader[1:] *= self.alive
-        return np.maximum.accumulate(leader)
+        return _leaders(self.alive)
 
     def variables(self, masses: np.ndarray) -> np.ndarray:
-        return np.concatenate([[0], masses]).cumsum()
+        totals = np.zeros(len(masses) + 1, masses.dtype)
+        masses.cumsum(out=totals[1:])
+        return totals
 
     def narrow(self, least: np.ndarray, most: np.ndarray) -> Chain:
         """A part that holds a maximum of each linear function whose gradient is within these bounds."""
@@ -66,18 +66,22 @@ class Chain:
         restrict(low, high, alive, *windows(low, high, alive, least, most), 0, len(alive))
         return Chain(low, high, alive)
 
-    @cached_property
-    def levels(self) -> np.ndarray:
-        """The values that variables take at vertices."""
-        return np.union1d(self.low, self.high)
-
     def split(self, variable: int) -> tuple[Chain, Chain]:
         """Two parts that hold all the vertices between them, cut across a variable that is free."""
-        place = self.levels.searchsorted((self.low[variable] + self.high[variable]) // 2, "right")
+        levels = np.concatenate([self.low, self.high])  # the values that variables take at vertices
+        above = levels > (self.low[variable] + self.high[variable]) // 2
         same = self.leader == self.leader[variable]
-        lower = Chain.within(self.low, np.where(same, self.levels[place - 1], self.high))
-        upper = Chain.within(np.where(same, self.levels[place], self.low), self.high)
+        lower = Chain.within(self.low, np.where(same, levels[~above].max(), self.high))
+        upper = Chain.within(np.where(same, levels[above].min(), self.low), self.high)
         return replace(lower, alive=lower.alive & self.alive), replace(upper, alive=upper.alive & self.alive)
+
+
+@compiled
+def _leaders(alive: np.ndarray) -> np.ndarray:
+    leader = np.zeros(len(alive) + 1, np.int64)
+    for k in range(len(alive)):
+        leader[k + 1] = max(leader[k], (k + 1) * alive[k])
+    return leader
 
 
 @compiled
@@ -88,29 +92,27 @@ def _undominated(
 
     Moving mass to an earlier bin gains the slopes between the two. It gives the windows for `restrict`.
     """
-    bins, least, most = len(alive), least.copy(), most.copy()
-    for k in range(1, bins):
-        least[k] += least[k - 1]
-        most[k] += most[k - 1]
-    bottom, top = low[:-1].copy(), high[1:].copy()
-    stack, size = np.empty(bins, dtype=np.int64), 0
-    for k in range(bins):
-        if alive[k]:
-            while size and least[stack[size - 1]] > least[k]:
-                size -= 1
-            if size:
-                bottom[k] = max(bottom[k], high[stack[size - 1] + 1])
-            stack[size] = k
-            size += 1
+    bottom, top, count = low[:-1].copy(), high[1:].copy(), 0
+    bins, stack = np.empty(len(low), np.int64), np.empty(len(low), np.int64)
+    lower, upper, least_sum, most_sum = least.copy(), most.copy(), 0 * least[0], 0 * most[0]
+    for k in range(len(alive)):  # list the bins that are alive, with the sums of the slopes up to each
+        least_sum, most_sum = least_sum + least[k], most_sum + most[k]
+        bins[count], lower[count], upper[count] = k, least_sum, most_sum
+        count += alive[k]
     size = 0
-    for k in range(bins - 1, -1, -1):
-        if alive[k]:
-            while size and most[stack[size - 1]] >= most[k]:
-                size -= 1
-            if size:
-                top[k] = min(top[k], low[stack[size - 1]])
-            stack[size] = k
-            size += 1
+    for n in range(count):
+        while size and lower[stack[size - 1]] > lower[n]:
+            size -= 1
+        if size:
+            bottom[bins[n]] = max(bottom[bins[n]], high[bins[stack[size - 1]] + 1])
+        stack[size], size = n, size + 1
+    size = 0
+    for n in range(count - 1, -1, -1):
+        while size and upper[stack[size - 1]] >= upper[n]:
+            size -= 1
+        if size:
+            top[bins[n]] = min(top[bins[n]], low[bins[stack[size - 1]]])
+        stack[size], size = n, size + 1
     return bottom, top
 
 
@@ -125,12 +127,13 @@ def restrict(
     last: int,
 ) -> None:
     """Narrows a chain between two fixed variables, so that bin k takes only pieces in (bottom[k], top[k]]."""
+    limit = high[first]
     for k in range(first, last):
         end = min(top[k], high[k + 1])
         alive[k] &= max(bottom[k], low[k]) < end
-        high[k + 1] = max(high[k], end * alive[k])
+        high[k + 1] = limit = max(limit, end * alive[k])
     for k in range(last - 1, first - 1, -1):
-        low[k] = min(low[k + 1], max(bottom[k], low[k])) if alive[k] else low[k + 1]
+        low[k] = limit = min(limit, max(bottom[k], low[k], limit * (not alive[k])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,6 +231,10 @@ def _widened(least: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return least - margin, most + margin
 
 
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
 Block = Chain | Shares
 
 
@@ -240,24 +247,29 @@ class Polytope:
     @cached_property
     def offset(self) -> np.ndarray:
         """Where each block's variables begin."""
-        return np.cumsum([0, *(len(block.low) for block in self.blocks)])
+        return np.array([0, *accumulate(len(block.low) for block in self.blocks)])
 
     @cached_property
     def low(self) -> np.ndarray:
-        return np.concatenate([block.low for block in self.blocks])
+        return _joined([block.low for block in self.blocks])
 
     @cached_property
     def high(self) -> np.ndarray:
-        return np.concatenate([block.high for block in self.blocks])
+        return _joined([block.high for block in self.blocks])
 
     @cached_property
     def leader(self) -> np.ndarray:
-        return np.concatenate([block.leader + k for block, k in zip(self.blocks, self.offset, strict=False)])
+        return _joined([block.leader + k for block, k in zip(self.blocks, self.offset, strict=False)])
 
     @cached_property
     def width(self) -> np.ndarray:
         """Each variable's range, or 0 if it always equals an earlier one."""
         return (self.high - self.low) * (self.leader == np.arange(len(self.low)))
+
+    @cached_property
+    def box(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Integer centres and radii of a box around it, and each variable's `leader`."""
+        return (self.low + self.high) >> 1, (self.width + 1) >> 1, self.leader
 
     @cached_property
     def owner(self) -> np.ndarray:
@@ -278,7 +290,7 @@ class Polytope:
             yield block, *(array[first:end] for array in arrays)
 
     def variables(self, point: Point) -> np.ndarray:
-        return np.concatenate([b.variables(masses) for b, masses in zip(self.blocks, point, strict=True)])
+        return _joined([b.variables(masses) for b, masses in zip(self.blocks, point, strict=True)])
 
     def best(self, gradient: np.ndarray) -> Point:
         return tuple(block.best(own) for block, own in self.pieces(gradient))

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,8 +73,13 @@ class Taylor:
 
     def per_unit(self, slopes: np.ndarray) -> np.ndarray:
         """Slopes in z as slopes in the variables."""
-        units = np.maximum(self.radius, 1)
-        return slopes / (np.array([Fraction(int(u)) for u in units]) if slopes.dtype == object else units)
+        return slopes / (
+            np.array([Fraction(int(u)) for u in self._units]) if slopes.dtype == object else self._units
+        )
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        return np.maximum(self.radius, 1.0)
 
 
 class Tangent(NamedTuple):
@@ -115,7 +121,7 @@ class Expander:
 
     def floats(self, region: Polytope, least: float) -> Taylor:
         """Leaves out a term's nonlinear monomial, and its multiples, if their total is below `least`."""
-        centre, radius, leader = _box(region)
+        centre, radius, leader = region.box
         rule, terms, variables = self._rule, self.terms, len(centre)
         shares = set_shares(terms.sets, centre, radius * 1.0, leader, float(self.objective.total))
         setting = Setting(shares, self._kinds, rule.weight, least, TINY)
@@ -142,25 +148,24 @@ class Expander:
         It inherits the slack. Monomials are left out as in `floats`, but after they were collected.
         """
         self.deadline.check()
-        (centre, radius, leader), variables = _box(region), len(old.centre)
-        unit = (old.radius > 0) / np.maximum(old.radius, 1)
+        centre, radius, leader = region.box
+        unit = old.per_unit(old.radius > 0)
         shift, scale = (centre[leader] - old.centre) * unit, radius[leader] * unit
         given = old.coefficient, old.parent, old.variable, shift, scale
         start, lost = plan_images(*given, least)
         if (work := int(start[-1])) > min(self._latest_work, 2 * MAX_MONOMIALS):
             return None
-        out = Monomials.empty(variables, work, shift.dtype)
+        out = Monomials.empty(len(centre), work, shift.dtype)
         substitute(*given, leader, start, out)
         coefficient, size, parent, variable = out.columns()
         self.work += work + _OVERHEAD
-        margin = 8 * (work + len(lost) + 8 * MAX_FACTORS) * ROUNDOFF
-        lost = sizes_by_variable(lost, old.parent, old.variable, variables, 0)
-        rounding = sizes_by_variable(size, parent, variable, variables, 0) * margin
+        margin = 8 * (work + len(start) + 8 * MAX_FACTORS) * ROUNDOFF
+        rounding = sizes_by_variable(size, parent, variable, len(centre), 0) * margin
         slack = (old.slack + lost[-1] + TINY) * (1 + margin) + rounding[-1] + size[0] * margin
-        slacks = (
-            np.bincount(leader, scale * (old.slacks + lost[:-1]), variables) * (1 + margin) + rounding[:-1]
+        slacks = np.bincount(leader, scale * (old.slacks + lost[:-1]), len(centre)) * (1 + margin)
+        return Taylor(
+            centre, radius, coefficient, parent, variable, slack, slacks + rounding[:-1], old.rounding
         )
-        return Taylor(centre, radius, coefficient, parent, variable, slack, slacks, old.rounding)
 
     def exact_cost(self, region: Polytope) -> float:
         """A measure of the time that `exact` takes: it is about a second at 50,000."""
@@ -172,7 +177,7 @@ class Expander:
 
         Only the terms that move are expanded. The others' sum comes from the objective's value at a point.
         """
-        centre, radius, leader = _box(region)
+        centre, radius, leader = region.box
         t, rule = exact_rule(self.objective.index, self.longest - 1, steps=max(self.longest - 1, 1))
         terms = self.terms.exactly(np.flatnonzero(self._monomials(region) > 1))
         zeros, total = np.zeros(len(centre), dtype=object), Fraction(self.objective.total)
@@ -192,7 +197,7 @@ class Expander:
 
     def _monomials(self, region: Polytope) -> np.ndarray:
         """About how many monomials each term has."""
-        (centre, radius, leader), factors = _box(region), self.terms.factors
+        (centre, radius, leader), factors = region.box, self.terms.factors
         moves = set_shares(self.terms.sets, centre, radius * 1.0, leader, 1.0).start
         logs = np.append(0, np.log1p(np.diff(moves))[factors.items].cumsum())
         return np.exp(np.diff(logs[factors.start])).round()
@@ -210,11 +215,6 @@ class Expander:
             work += kernel(factors, terms.kind, weights[first : first + chunk], setting, out)
             self.deadline.check()
         return *out.columns(), out.reach, work
-
-
-def _box(region: Polytope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Integer centres and radii of a box around the region, and each variable's `leader`."""
-    return (region.low + region.high) // 2, (region.width + 1) // 2, region.leader
 
 
 def _kinds(s: np.ndarray, t: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ from exactshap.objective.polytope.terms import Blockwise
 from exactshap.solvers.polytope.exchanges import exchange
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
-PATIENCE = 4_000_000
+PATIENCE = 2_000_000
 """Work is counted in monomials, so results do not depend on the machine. It is a fraction of a second."""
 
 MAX_OPEN_VARIABLES = 20_000_000
@@ -44,7 +44,6 @@ _MOVES = 0.03  # narrowing goes on while a pass takes this part off the variable
 _SWIFT = 0.7  # exchanges are compared unless a pass leaves less than this part without them
 _KEPT_MONOMIALS = 1_000_000  # open nodes keep their polynomials while they have about this many in all
 _STALE = 0.05  # a polynomial is reused until its slack is this part of the gap
-_DROP = 0.1
 _DETAIL = 1e-3  # about this part of the gap is given up to the monomials that are left out
 
 
@@ -105,7 +104,7 @@ class PolytopeSearch:
             self.root, self.candidate = self.reduced.objective.region, self.reduced.objective.start
             self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
             with np.errstate(over="ignore", invalid="ignore"):
-                self._ascend(self.candidate)
+                self._ascend(self.candidate, self._try(self.candidate), once=not self.goal)
                 self._branch()
 
     def maximum(self, attain: bool) -> Maximum:
@@ -167,9 +166,9 @@ class PolytopeSearch:
             if node.region.size > (1 - _MOVES) * region.size and least <= 4 * self._least(node):
                 break
         self.explored += 1
-        self._try(vertex)
+        here = self._try(vertex)
         if self.explored.bit_count() == 1 or self.candidate is vertex:
-            self._ascend(vertex)
+            self._ascend(vertex, here)
         if -node.priority <= self.cut:
             return ()
         blurred = -node.priority - self.cut <= 16 * taylor.rounding + 2 * region.best_error(
@@ -178,7 +177,10 @@ class PolytopeSearch:
         self.ties += blurred
         few = self.ties + np.count_nonzero(node.region.width) <= _FEW
         affordable = _BEARABLE_EXACTLY if blurred and not few else _CHEAP_EXACTLY
-        if self.expander.exact_cost(node.region) <= affordable:
+        if (
+            np.count_nonzero(node.region.width) <= affordable / 8
+            and self.expander.exact_cost(node.region) <= affordable
+        ):
             if self._settle_exactly(node):
                 return ()
         elif blurred and not few and np.count_nonzero(taylor.radius) > 3:
@@ -189,7 +191,7 @@ class PolytopeSearch:
         """From the node's last polynomial while the slack of that is small, and otherwise from the terms."""
         old, taylor = node.taylor, None
         if old and old.slack < _STALE * (-node.priority - self.cut):
-            taylor = self.expander.recentred(old, node.region, _DROP * least)
+            taylor = self.expander.recentred(old, node.region, least)
         return taylor or self.expander.floats(node.region, least)
 
     def _least(self, node: _Subpolytope) -> float:
@@ -216,9 +218,9 @@ class PolytopeSearch:
                 break
         return False
 
-    def _ascend(self, point: Point) -> None:
+    def _ascend(self, point: Point, here: Tangent, once: bool = False) -> None:
         """Move all blocks to their best vertices at once or, failing that, the block that gains most."""
-        root, here = self.root, self._try(point)
+        root = self.root
         while math.isfinite(here.rounding):
             vertex = root.best(here.linear)
             gains = np.bincount(self.reduced.owner, here.linear * (root.variables(vertex) - here.centre))
@@ -228,6 +230,8 @@ class PolytopeSearch:
                     point, here = move, there
                     break
             else:
+                return
+            if once:
                 return
 
     def _try(self, point: Point) -> Tangent:
