@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 from functools import cache
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from exactshap.objective.polytope import taylor
 from exactshap.objective.polytope.reduction import Reduced
 from exactshap.regions.band import layout
 from exactshap.regions.band.family import BandFamily
-from exactshap.solvers.polytope import exchanges, narrowing
+from exactshap.solvers.polytope import exchanges, narrowing, slopes
 from tests import bands
 from tests.bands import check_witness
 from tests.truth import tabulated
@@ -85,21 +85,44 @@ def check_narrowing(objective, most, least, passes):
         assert min(bound, found.bound) >= most
         region = found.region
         expansion = expander.recentred(expansion, region, least) or expander.floats(region, least)
-        check_slack(expander, region, expansion, region.variables(found.point))
+        check_slack(expander, region, expansion, region.variables(region.best(here.linear)))
+
+
+def polynomial_at(expansion, at):
+    """The value, and the slope in each variable."""
+    z = expansion.per_unit(at - expansion.centre)
+    values, gradients = np.ones(len(expansion.parent)), np.zeros((len(expansion.parent), len(z)))
+    for m, (parent, v) in list(enumerate(zip(expansion.parent, expansion.variable, strict=True)))[1:]:
+        values[m], gradients[m] = values[parent] * z[v], gradients[parent] * z[v]
+        gradients[m, v] += values[parent]
+    return expansion.coefficient @ values, expansion.per_unit(expansion.coefficient @ gradients)
 
 
 def check_slack(expander, region, expansion, at):
     """At a point of the region, the polynomial's value and slopes are as near to the true ones as it says."""
-    z, true = expansion.per_unit(at - expansion.centre), expander.at(at)
-    values, slopes = np.ones(len(expansion.parent)), np.zeros((len(expansion.parent), len(z)))
-    for m, (parent, v) in list(enumerate(zip(expansion.parent, expansion.variable, strict=True)))[1:]:
-        values[m], slopes[m] = values[parent] * z[v], slopes[parent] * z[v]
-        slopes[m, v] += values[parent]
-    assert abs(expansion.coefficient @ values - true.constant) <= expansion.slack + true.rounding
-    errors = (
-        expansion.coefficient @ slopes - np.bincount(region.leader, true.linear, len(z)) * expansion.radius
-    )
-    assert (abs(errors) <= expansion.slacks + 1e-12)[expansion.radius > 0].all()
+    (value, gradient), true = polynomial_at(expansion, at), expander.at(at)
+    assert abs(value - true.constant) <= expansion.slack + true.rounding
+    errors = (gradient - np.bincount(region.leader, true.linear, len(at))) * expansion.radius
+    assert (abs(errors) <= expansion.slacks + 1e-12).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_envelopes_of_the_slopes_hold_at_every_corner(seed):
+    rng, count = np.random.default_rng(seed), 5
+    monomials = [()] + [each for order in (1, 2, 3, 4) for each in combinations(range(count), order)]
+    monomials = [each for each in monomials if each[:2] != (1, 3)]  # as if these were too small to keep
+    links = np.array([(0, 0)] + [(monomials.index(each[:-1]), each[-1]) for each in monomials[1:]], np.int32)
+    coefficient = rng.normal(size=len(links)) * [(0.2 + seed / 5) ** len(each) for each in monomials]
+    centre, radius = rng.integers(1, 9, size=(2, count))
+    expansion = taylor.Taylor(centre, radius, coefficient, *links.T.copy(), 0.0, np.zeros(count), 0.0)
+    found, _ = slopes.slopes_of(expansion, 100)
+    assert found.apart.any()
+    for z in product((-1, 1), repeat=count):
+        _, gradient = polynomial_at(expansion, centre + radius * z)
+        parts = np.add.reduceat(found.weight * (radius * z)[found.other], found.start[:-1], axis=1)
+        above, below, quadratic = found.linear + parts
+        assert (below - found.error <= gradient).all() and (gradient <= above + found.error).all()
+        assert (abs(quadratic - [above, below]) <= found.apart + 1e-12).all()
 
 
 @pytest.mark.parametrize(("least", "pairs"), [(0.0, 10**6), (1e-2, 10**6), (math.inf, 10**6), (1e-3, 6)])

@@ -191,18 +191,26 @@ def _multiply(term: _Partial, known: int, f: int, k: int, kind: int, setting: Se
 @_helper
 def _find(out: Monomials, parent: int, variable: int) -> int:
     """The number of monomial `parent` times z[`variable`], which is added if new. 0 if the table is full."""
-    mask = len(out.places) - 1
-    at = (parent * 2654435761 + np.int64(variable) * 1597334677) >> 9 & mask
-    while out.places[at]:
-        monomial = out.places[at]
-        if out.links[monomial, 0] == parent and out.links[monomial, 1] == variable:
-            return monomial
-        at = (at + 1) & mask
+    at = place_of(out.places, out.links[:, 0], out.links[:, 1], parent, variable)
+    if out.places[at]:
+        return out.places[at]
     new = out.size[0]
     if new == len(out.sums):
         return 0
     out.places[at], out.links[new, 0], out.links[new, 1], out.size[0] = new, parent, variable, new + 1
     return new
+
+
+@_helper
+def place_of(
+    places: np.ndarray, parents: np.ndarray, variables: np.ndarray, parent: int, variable: int
+) -> int:
+    """Where a hash table has the monomial with this parent and variable, or else the empty place for it."""
+    mask = len(places) - 1
+    at = (parent * 2654435761 + np.int64(variable) * 1597334677) >> 9 & mask
+    while places[at] and (parents[places[at]] != parent or variables[places[at]] != variable):
+        at = (at + 1) & mask
+    return at
 
 
 @_helper

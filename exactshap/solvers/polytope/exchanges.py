@@ -1,7 +1,7 @@
 """A sharper bound for ordered bins, from what can be gained by moving mass away from a good point.
 
-Moving a unit of mass from a source bin to a target bin gains the sum of the slopes between them. To second
-order, that gain is a linear function of the other features, so its maximum over them can be found directly.
+Moving a unit of mass from a source bin to a target bin gains the sum of the slopes between them. That gain is
+at most a linear function of the other features, so its maximum over them can be found directly.
 Slopes then cancel within the sum, which they cannot when each is bounded alone. This has two uses.
 
 - If the move loses whatever the other features do, mass that could go to the source never goes to the target.
@@ -19,11 +19,11 @@ import numpy as np
 from exactshap._support.bits import lowest_bit
 from exactshap._support.deadline import Deadline
 from exactshap._support.kernels import compiled, inlined, kernel
-from exactshap.gates.arithmetic import ROUNDOFF
 from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Chain, Polytope, restrict
 from exactshap.objective.polytope.reduction import Reduced
 from exactshap.objective.polytope.taylor import Taylor
+from exactshap.solvers.polytope.slopes import ABOVE, BELOW, Slopes, quadratic_at, slopes_of
 
 MAX_PAIRS = 40_000_000
 """A chain's free variables times all free variables, past which it is bounded as unordered bins are."""
@@ -31,18 +31,6 @@ MAX_PAIRS = 40_000_000
 _CHUNK = 10_000_000  # steps between looks at the clock
 _LOOSE = 0.25  # this part of a gain may be doubt, which saves finding it exactly
 _SHIFT, _RADIUS = range(2)
-
-
-class _Slopes(NamedTuple):
-    """The slope in variable v is within `error[v]` of `linear[v]` plus, for each entry e of its run of
-    `start`, `weight[e]` times the distance of variable `other[e]` from its `centre`."""
-
-    linear: np.ndarray
-    error: np.ndarray
-    centre: np.ndarray
-    start: np.ndarray
-    other: np.ndarray
-    weight: np.ndarray
 
 
 class _Limits(NamedTuple):
@@ -84,28 +72,19 @@ def exchange(
     reduced: Reduced, region: Polytope, taylor: Taylor, guess: np.ndarray, deadline: Deadline
 ) -> Exchanged:
     """The good point is the best reply to the variables in `guess`."""
-    linear, (rest, error), total = (
-        taylor.per_unit(taylor.linear),
-        taylor.spread(order=2),
-        reduced.objective.total,
-    )
-    *pairs, size = _pairs(taylor.coefficient, taylor.parent, taylor.variable, taylor.radius)
-    # Every figure below is a sum of slopes, which is rounded by less than the sum of their margins.
-    margin = 64 * (len(linear) + 4) * ROUNDOFF * (np.abs(linear) + total * size)
-    slopes = _Slopes(linear, taylor.per_unit(error) + margin, taylor.centre, *pairs)
-
-    point = region.best(_slopes_at(slopes, np.minimum(np.maximum(guess, region.low), region.high)))
+    slopes, rest = slopes_of(taylor, reduced.objective.total)
+    point = region.best(quadratic_at(slopes, np.minimum(np.maximum(guess, region.low), region.high)))
     at = region.variables(point)
-    here = _slopes_at(slopes, at)
-    mean = (linear + here) / 2
-    bound = taylor.constant + mean @ (at - taylor.centre) + rest + margin.sum() * total
+    here = quadratic_at(slopes, at)
+    mean = (slopes.linear + here) / 2
+    bound = taylor.constant + mean @ (at - taylor.centre) + rest
 
     (chain, *others), start = region.blocks, reduced.groups
     free = np.add.reduceat(region.width > 0, start[:-1], dtype=np.int64)
     compared = (free * free.sum() <= MAX_PAIRS) & (start[:-1] < len(chain.low))
     if not compared.all():
-        alone, sizes = ~compared[reduced.group], slopes._replace(linear=0 * linear, weight=abs(slopes.weight))
-        reach = _slopes_at(sizes, taylor.centre + taylor.radius) / 2
+        alone, sizes = ~compared[reduced.group], slopes._replace(linear=0 * here, weight=abs(slopes.weight))
+        reach = quadratic_at(sizes, taylor.centre + taylor.radius) / 2
         bound += _gain(region, at, mean * alone, reach * alone)
     box = np.column_stack([(region.low + region.high) / 2 - taylor.centre, (region.high - region.low) / 2])
     assert isinstance(chain, Chain)
@@ -120,43 +99,6 @@ def exchange(
     return Exchanged(bound, Polytope((narrowed, *others)), point, len(slopes.other) + work // 4)
 
 
-@compiled
-def _pairs(
-    coefficient: np.ndarray, parent: np.ndarray, variable: np.ndarray, radius: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The monomials of order 2 as the last three fields of `_Slopes`, and each run's total size."""
-    count = len(radius)
-    start, size = np.zeros(count + 2, np.int64), np.zeros(count)
-    for m in range(count + 1, len(parent)):
-        if parent[m] <= count:
-            start[parent[m] + 1] += 1
-            start[variable[m] + 2] += 1
-    for v in range(count):
-        start[v + 2] += start[v + 1]
-    other, weight = np.empty(start[-1], np.uint32), np.empty(start[-1])
-    for m in range(count + 1, len(parent)):
-        if parent[m] <= count:
-            a, b = np.int64(parent[m] - 1), np.int64(variable[m])
-            own = coefficient[m] / (float(radius[a]) * radius[b])
-            for _ in range(2):
-                other[start[a + 1]], weight[start[a + 1]] = b, own
-                start[a + 1] += 1
-                size[a] += abs(own)
-                a, b = b, a
-    return start[:-1], other, weight, size
-
-
-@compiled
-def _slopes_at(slopes: _Slopes, variables: np.ndarray) -> np.ndarray:
-    here = np.empty(len(variables))
-    for v in range(len(here)):
-        own = slopes.linear[v]
-        for e in range(slopes.start[v], slopes.start[v + 1]):
-            own += slopes.weight[e] * (variables[slopes.other[e]] - slopes.centre[slopes.other[e]])
-        here[v] = own
-    return here
-
-
 def _gain(region: Polytope, at: np.ndarray, slope: np.ndarray, error: np.ndarray) -> float:
     """The most that a step from `at` gains if slopes are off by `error`. |step| is bounded by its chord."""
     down, up = (at - region.low) * 1.0, (region.high - at) * 1.0
@@ -168,7 +110,7 @@ def _gain(region: Polytope, at: np.ndarray, slope: np.ndarray, error: np.ndarray
 
 @compiled
 def _compare(
-    chains: np.ndarray, at: np.ndarray, here: np.ndarray, slopes: _Slopes, limits: _Limits
+    chains: np.ndarray, at: np.ndarray, here: np.ndarray, slopes: Slopes, limits: _Limits
 ) -> tuple[float, int, int]:
     """Narrows the first few of these groups, whose slopes at the point `at` are `here`.
 
@@ -213,7 +155,7 @@ def _walk(
     source: int,
     side: int,
     here: np.ndarray,
-    slopes: _Slopes,
+    slopes: Slopes,
     limits: _Limits,
     move: _Move,
     gain: np.ndarray,
@@ -224,15 +166,16 @@ def _walk(
     `gain` gets the best gain up to each distance. The windows, as in `restrict`, lose the moves that lose.
     """
     (low, high, alive, leader, box, group, start), (bottom, top) = limits, windows
+    envelope = BELOW if side > 0 else ABOVE  # a move to the right lowers the variables that it crosses
     at_middle = at_point = error = 0.0
     target, read, steps = source + side, 0, 0
     while 0 <= target < len(alive) and low[max(target, source)] < high[min(target, source) + 1]:
         v = target + (side < 0)
         at_middle -= side * slopes.linear[v]
-        at_point -= side * here[v]
+        at_point += slopes.apart[envelope, v] - side * here[v]
         error += slopes.error[v]
         for e in range(slopes.start[v], slopes.start[v + 1]):
-            other, weight = slopes.other[np.uint64(e)], -side * slopes.weight[np.uint64(e)]
+            other, weight = slopes.other[np.uint64(e)], -side * slopes.weight[envelope, np.uint64(e)]
             at_middle += weight * box[other, _SHIFT]
             if box[other, _RADIUS]:
                 w, g = np.uint64(leader[other]), np.uint64(group[other])
