@@ -116,11 +116,11 @@ def accepted(model):
 
 def circuit_reach(name):
     """The seconds, how many intervals are tight, out of how many, and the others' median width."""
-    for own, limit in ("berkeleydb_dsharp", 5), (name, 15):  # the first loads the kernels
+    for own in "VP9_d4", "berkeleydb_dsharp", name:  # the first two load the kernels
         model = es.load(data(f"circuits/{own}.nnf"))
         box, entity = es.Box(dict.fromkeys(model.features, (0.45, 0.55))), accepted(model)
         start = time.perf_counter()
-        result = es.shap_intervals(model, entity, box, time_limit=limit)
+        result = es.shap_intervals(model, entity, box, time_limit=15)
     seconds = time.perf_counter() - start
     loose = [float(interval.high - interval.low) for interval in result.values() if not interval.tight]
     return seconds, len(result) - len(loose), len(result), statistics.median(loose or [0])
