@@ -35,7 +35,7 @@ def rank_sparse():
     """The seconds that the largest sparse case takes, and the ranking's title."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for given in sparse(100), sparse(1000):  # the first one loads the kernels
-            seconds, ranking = timed(partial(es.ranking, given.model, given.entity, given.box))
+            seconds, ranking = timed(partial(es.ranking, given.model, given.entity, given.box), budget=10)
     return seconds, ranking.title()
 
 
