@@ -42,7 +42,7 @@ def costs():
         circuit = es.load(path)
         box = es.Box(dict.fromkeys(circuit.features, (0.45, 0.55)))
         rows.append(line("`berkeleydb`: all 76 intervals", (circuit, accepted(circuit), box), "intervals"))
-    for n in (20, 30):
+    for n in (20, 30, 40):
         graph, least = random_case(n)
         case, arguments = (asked := reductions.vertex_cover(graph, least - 1).arguments)[:3], asked[3:]
         rows.append(line(f"No smaller cover, {n} vertices", case, "reaches", *arguments))

@@ -43,7 +43,7 @@ class WorkBudget:
         self.length = max(self.length, 1 + bits // 1500)
         self.steps, self.terms = self.steps + steps * self.length, self.terms + kept * self.length
         need(bits <= MAX_BITS, "it is too large to check: its numbers grow too long")
-        need(self.steps <= MAX_STEPS, "it is too large to check: it takes too many steps")
+        need(self.steps <= MAX_STEPS, "it is too large to check: it takes too many operations")
         need(max(self.terms, held * self.length) <= MAX_TERMS, "it is too large to check: too many terms")
 
 
@@ -233,7 +233,7 @@ def by_ranges(given: Sums, sides: Sides, goal: int, work: WorkBudget) -> tuple[S
         return sums, None
     effects = defaultdict(lambda: (0, 0), {last: (1, 1)})  # the last sum's derivative by each sum
     slopes = defaultdict[int, Range](lambda: (0, 0))  # and by each variable
-    for g, (j, terms) in reversed((sums := needed(sums, last)).items()):  # the chain rule
+    for g, (j, terms) in reversed((sums := needed(sums, last) if sides else sums).items()):  # the chain rule
         change = (0, 0)
         for k0, k1, a, b in terms:
             through = times(effects[g], (k0, k1) if k0 < k1 else (k1, k0))
@@ -519,12 +519,14 @@ def check(data: bytes) -> str:
         step = "reading the model, the entity and the index"
         model = SavedModel(file["model"], file["entity"], file["index"], WorkBudget())
         step, position = "reading the claim", {name: j for j, name in enumerate(model.names)}
+        moves = [move for hint in file["hints"] if type(hint) is list for move in hint]
+        need(
+            len(file["claim"]) + len(moves) <= MAX_PROOF, "it is too large to check: its proofs are too long"
+        )
+        need(set(moves) <= {"expand", "fix", "close", *position.values()}, "a step of a proof is unknown")
         statements = [read_statement(statement, position) for statement in file["claim"]]
         goals: list[Any] = [(*goal, words) for own, words in statements for goal in own]
-        moves = [move for hint in file["hints"] if type(hint) is list for move in hint]
         need(len(file["hints"]) == len(goals), f"it needs {len(goals)} hints")
-        need(len(goals) + len(moves) <= MAX_PROOF, "it is too large to check: its proofs are too long")
-        need(set(moves) <= {"expand", "fix", "close", *position.values()}, "a step of a proof is unknown")
         step = "reading the region"
         region, place = read_region(model, file["region"])
         heading = f"Model: {json.dumps(file['model']['output'])}, {fingerprint(file['model'])}\n"

@@ -157,6 +157,11 @@ def hints(problem: Problem[Any], deadline: Deadline, statements: list[Statement]
                 made.append("".join("01"[int(end)] for end in statement.corner or ()))
             else:
                 made.append(prover(*statement.names).proof(signs[0][1], Goal(threshold, relation == "<=")))
-    steps = len(made) + sum(len(hint) for hint in made if isinstance(hint, list))
-    within(steps, checker.MAX_PROOF, "hints", "certify fewer features, or use a smaller region")
+    steps = len(statements) + sum(len(hint) for hint in made if isinstance(hint, list))
+    within(
+        steps,
+        checker.MAX_PROOF,
+        "statements and steps of proofs",
+        "certify fewer features, or use a smaller region",
+    )
     return made

@@ -65,7 +65,7 @@ def check_rows(circuit: Circuit, entity: np.ndarray, rows: np.ndarray) -> None:
         counts.append(count_multiplications(gates, live.astype(np.int8), 1e30))
     within(max(counts), checker.MAX_TERMS // 8, "paths between the entity and a row")
     steps = len(gates.left) + 20 * np.mean(counts)
-    within(len(rows) * steps, checker.MAX_STEPS, "steps", "use fewer rows, or a smaller model")
+    within(len(rows) * steps, checker.MAX_STEPS, "operations", "use fewer rows, or a smaller model")
 
 
 class Effort:
@@ -77,4 +77,6 @@ class Effort:
     def add(self, steps: float) -> None:
         self.deadline.check()
         self._steps += steps
-        within(self._steps, checker.MAX_STEPS, "steps", "certify fewer features, or use a smaller region")
+        within(
+            self._steps, checker.MAX_STEPS, "operations", "certify fewer features, or use a smaller region"
+        )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,29 +62,31 @@ def in_float64(circuit: Circuit, entity: Table, region: Any) -> Circuit:
 def write_model(circuit: Circuit) -> dict[str, Any]:
     """The model node for node, as gates. Only a product needs several: one for each factor."""
     nodes, tests, numbers = circuit.nodes, circuit.tests, circuit.numbers
-    gates: list[Any] = []
+    gates: list[Any] = []  # of tuples, which cost the garbage collector less than lists
     made: list[int] = []  # each node's gate, counted from 1
     start, child, weight = nodes.start.tolist(), nodes.child.tolist(), nodes.weight.tolist()
+    text = cache(lambda k: to_text(numbers[k]))
 
     @cache
-    def sides(test: int) -> tuple[int, list[list[Any]]]:
+    def sides(test: int) -> tuple[int, Any, Any]:
         """A test's feature, and the runs of cells that lead to the first child and to the second."""
         j, inside = int(tests.feature[test]), tests.bounds_of(test).tolist()
-        both = [0, *inside, circuit.domains[j].size], inside
-        return j, [[run for run in zip(b[::2], b[1::2], strict=True) if run[0] < run[1]] for b in both]
+        runs = list(pairwise([0, *inside, circuit.domains[j].size]))
+        return j, tuple(run for run in runs[::2] if run[0] < run[1]), tuple(runs[1::2])
 
     for node, (kind, label) in enumerate(zip(nodes.kind.tolist(), nodes.label.tolist(), strict=True)):
         edges = range(start[node], start[node + 1])
+        below = [made[child[e]] for e in edges]
         if kind == CONSTANT:
-            gates.append([-1, [[to_text(numbers[label]), None, 0, 0]]])
+            gates.append((-1, ((text(label), None, 0, 0),)))
         elif kind == DECISION:
-            j, runs = sides(label)
-            gates.append([j, [["1", runs[e - edges.start], made[child[e]], 0] for e in edges]])
+            j, first, second = sides(label)
+            gates.append((j, (("1", first, below[0], 0), ("1", second, below[1], 0))))
         elif kind == SUM:
-            gates.append([-1, [[to_text(numbers[weight[e]]), None, made[child[e]], 0] for e in edges]])
+            gates.append((-1, tuple((text(weight[e]), None, made[child[e]], 0) for e in edges)))
         else:
-            for e in edges:
-                gates.append([-1, [["1", None, made[child[e]], len(gates) if e > edges.start else 0]]])
+            for k, factor in enumerate(below):
+                gates.append((-1, (("1", None, len(gates) if k else 0, factor),)))
         made.append(len(gates))
     features = list(map(_write_feature, circuit.features, circuit.domains))
     return {"output": circuit.output, "features": features, "gates": gates}

@@ -77,7 +77,7 @@ class Prover:
             self._flat = integral.value(tuple(Fraction(k, 64) for k in inside)) == goal.threshold
             if self._flat:
                 remedy = "the claim is an exact tie among too many uncertain features"
-                within(30 * Expansion(integral).products, checker.MAX_STEPS, "steps", remedy)
+                within(30 * Expansion(integral).products, checker.MAX_STEPS, "operations", remedy)
         return self._flat
 
     def _by_monomials(
