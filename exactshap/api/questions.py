@@ -331,8 +331,8 @@ def ranking(
         A `Ranking` for one entity, or a `Batch` of them for a table.
 
     Guarantee:
-        Each pair of features has a proof, has a counterexample that is checked exactly, or is listed as
-        undecided. The bounds on the ranks are proved in every case.
+        Each pair of features has a proof, has a counterexample, or is listed as undecided. Counterexamples
+        are checked exactly, or in floats with a proved bound on rounding. The bounds on the ranks are proved.
         For a `Population`, the statements hold at its confidence instead.
 
     Cost:
