@@ -204,7 +204,7 @@ def _find(out: Monomials, parent: int, variable: int) -> int:
 @_helper
 def place_of(
     places: np.ndarray, parents: np.ndarray, variables: np.ndarray, parent: int, variable: int
-) -> int:
+) -> Any:
     """Where a hash table has the monomial with this parent and variable, or else the empty place for it."""
     mask = len(places) - 1
     at = (parent * 2654435761 + np.int64(variable) * 1597334677) >> 9 & mask

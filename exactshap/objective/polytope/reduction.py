@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from exactshap.errors import LimitError
 from exactshap.gates.products import Lists
 from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Chain, Polytope
@@ -33,6 +34,8 @@ class Reduced:
             np.flatnonzero(read & whole.is_chain),
             np.flatnonzero(read & ~whole.is_chain),
         )
+        if len(self._chains) * given.total > 2**51:  # past which floats cannot hold the raised masses
+            raise LimitError("a Band's rows times the features that a model reads must be under 2 × 10^12")
         kept[whole.offset[self._chains]] = kept[whole.offset[self._chains + 1] - 1] = True
         # The chain begins with the first variable of all, which is 0, so it is never empty.
         self._links = links = np.append(0, np.flatnonzero(kept & whole.is_chain[whole.owner]))

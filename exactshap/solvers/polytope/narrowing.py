@@ -153,11 +153,14 @@ class PolytopeSearch:
                 return self._abandon(node)
             node.priority, node.region = max(node.priority, -bound), narrowed
             if bound > self.cut and least < math.inf and narrowed.size > _SWIFT * region.size:
-                bound, node.region, vertex, work = exchange(
-                    self.reduced, narrowed, taylor, guess, self.deadline
+                found = exchange(self.reduced, narrowed, taylor, guess, self.deadline)
+                node.priority, node.region, vertex = (
+                    max(node.priority, -found.bound),
+                    found.region,
+                    found.point,
                 )
-                node.priority, guess = max(node.priority, -bound), self.root.variables(vertex)
-                self.expander.work += work
+                guess = self.root.variables(vertex)
+                self.expander.work += found.work
             if -node.priority <= self.cut:
                 return ()
             if not region.size:
@@ -171,16 +174,12 @@ class PolytopeSearch:
             self._ascend(vertex, here)
         if -node.priority <= self.cut:
             return ()
-        blurred = -node.priority - self.cut <= 16 * taylor.rounding + 2 * region.best_error(
-            taylor.per_unit(taylor.linear)
-        )
+        rounding = 16 * taylor.rounding + 2 * region.best_error(taylor.per_unit(taylor.linear))
+        blurred, free = -node.priority - self.cut <= rounding, np.count_nonzero(node.region.width)
         self.ties += blurred
-        few = self.ties + np.count_nonzero(node.region.width) <= _FEW
+        few = self.ties + free <= _FEW
         affordable = _BEARABLE_EXACTLY if blurred and not few else _CHEAP_EXACTLY
-        if (
-            np.count_nonzero(node.region.width) <= affordable / 8
-            and self.expander.exact_cost(node.region) <= affordable
-        ):
+        if 8 * free <= affordable and self.expander.exact_cost(node.region) <= affordable:
             if self._settle_exactly(node):
                 return ()
         elif blurred and not few and np.count_nonzero(taylor.radius) > 3:
@@ -219,7 +218,7 @@ class PolytopeSearch:
         return False
 
     def _ascend(self, point: Point, here: Tangent, once: bool = False) -> None:
-        """Move all blocks to their best vertices at once or, failing that, the block that gains most."""
+        """Move all features to their best vertices together or, failing that, the one that gains most."""
         root = self.root
         while math.isfinite(here.rounding):
             vertex = root.best(here.linear)
