@@ -115,7 +115,7 @@ class _IntervalSearch:
         if self._is_limited and waiting:
             self._try_points()
         if not self._problem.is_hopeless(deadline):
-            share_time(waiting, len(waiting), self._attempt, deadline, least, self._is_under_way)
+            share_time(waiting, len(waiting), self._attempt, deadline, least, self._looseness)
         if not self._is_limited and any(end.cause is Cause.SIZE for end in self._ends.values()):
             self._try_points()
 
@@ -174,8 +174,13 @@ class _IntervalSearch:
         end.resume, end.bytes = (found.resume, found.bytes) if is_kept else (None, 0)
         self._room -= end.bytes
 
-    def _is_under_way(self, job: tuple[int, int]) -> bool:
-        return self._ends[job].resume is not None
+    def _looseness(self, job: tuple[int, int]) -> float:
+        """For a search that can go on, its gap as a share of that and the attained width. Otherwise 0."""
+        (i, sign), end = job, self._ends[job]
+        if end.resume is None or end.bound is None:
+            return 0.0
+        attained = [sign * value for value in self._witnesses[i]]
+        return float((end.bound - max(attained)) / (end.bound - min(attained) or 1))
 
     def _objective(self, i: int, sign: int) -> Objective:
         if i not in self._latest:

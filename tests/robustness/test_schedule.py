@@ -17,6 +17,17 @@ def test_jobs_that_go_on_all_get_a_turn_and_lose_no_work(resumes, reached, finis
         now[0], given[job] = now[0] + seconds, given.get(job, 0.0) + seconds
         return seconds == need
 
-    share_time(range(10), 10, attempt, Deadline(30), 10.0, lambda _: resumes)
+    share_time(range(10), 10, attempt, Deadline(30), 10.0, lambda _: float(resumes))
     assert len(given) == reached
     assert sum(resumes and seconds >= needs[job] - 1e-9 for job, seconds in given.items()) == finished
+
+
+def test_the_loosest_jobs_go_on_first():
+    turns = []
+
+    def attempt(job, share):
+        turns.append(job)
+        return turns.count(job) == 2
+
+    share_time([0.1, 0.9, 0.5], 3, attempt, Deadline(99), 0.0, float)
+    assert turns == [0.1, 0.9, 0.5, 0.9, 0.5, 0.1]

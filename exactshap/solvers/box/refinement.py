@@ -28,6 +28,7 @@ _SLIGHT = 0.1  # a remainder that is this share of the linear terms lets most va
 _MUCH_OF_GAP = 0.4  # a remainder that is this share of what keeps a node open must fall
 _NEARLY_WHOLE = 0.8  # with this share of the remainder on free variables, fixing the others saves little
 _LEAST_GROWTH, _MOST_GROWTH = 2.0, 10.0  # of the work, from one truncation to the next
+_FULL_GROWTH = 6.0  # a turn with no time for this much is better left to intervals that have not begun
 _POWER = 0.55  # the work grows with about this power of 1 ÷ the lightest mass
 
 
@@ -47,10 +48,14 @@ class OpenNode(NamedTuple):
 
 
 class Refinement:
-    """The truncations of one search. If it `shares`, those of the whole box are to serve the negative too."""
+    """The truncations of one search. If it `shares`, it is one end of an interval, and takes turns.
+
+    The other end maximises the negative, for which the truncations of the whole box serve as well.
+    """
 
     def __init__(self, objective: Integral, *, shares: bool) -> None:
         self._objective, self._shares, self._has_split = objective, shares, False
+        self._can_wait = shares  # once, for a turn that is long enough for a full step
 
     def truncate(self, integral: Integral, lightest: float) -> Centred | None:
         """The heavy terms of the objective or of a restriction of it. None if other bounds suit it better."""
@@ -80,10 +85,12 @@ class Refinement:
         is_slight = rest.total < min(_MUCH_OF_GAP * node.gap, 1.5 * enough)
         if is_slight or _LEAST_GROWTH * seconds > MAX_SECONDS / 2:
             return self._before_splitting(node.sides)
-        allowed = min(deadline.remaining * (2 if is_whole else 1), MAX_SECONDS / 2)
-        if _LEAST_GROWTH * seconds > allowed:
+        affordable = deadline.remaining * (2 if is_whole else 1) / seconds
+        if affordable < (_FULL_GROWTH if self._can_wait and is_whole else _LEAST_GROWTH):
+            self._can_wait = False
             raise Expired
-        growth = min(max(rest.total * shrinks / enough, _LEAST_GROWTH), _MOST_GROWTH, allowed / seconds)
+        wanted = max(rest.total * shrinks / enough, _LEAST_GROWTH)
+        growth = min(wanted, affordable, _MOST_GROWTH, MAX_SECONDS / 2 / seconds)
         integral = self._objective if is_whole else self._objective.restrict(node.sides)
         return integral, rest.lightest / growth ** (1 / _POWER)
 
