@@ -520,9 +520,7 @@ def check(data: bytes) -> str:
         model = SavedModel(file["model"], file["entity"], file["index"], WorkBudget())
         step, position = "reading the claim", {name: j for j, name in enumerate(model.names)}
         moves = [move for hint in file["hints"] if type(hint) is list for move in hint]
-        need(
-            len(file["claim"]) + len(moves) <= MAX_PROOF, "it is too large to check: its proofs are too long"
-        )
+        need(len(file["claim"]) + len(moves) <= MAX_PROOF, "it is too large to check: too many steps")
         need(set(moves) <= {"expand", "fix", "close", *position.values()}, "a step of a proof is unknown")
         statements = [read_statement(statement, position) for statement in file["claim"]]
         goals: list[Any] = [(*goal, words) for own, words in statements for goal in own]
