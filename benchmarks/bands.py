@@ -130,17 +130,28 @@ def _record(model, entity, band, **options):
 
 
 def _housing_job():
-    model, rows, _ = housing()
+    from lightgbm import LGBMRegressor
+    from sklearn.ensemble import RandomForestRegressor
+
+    model, rows, target = housing()
     band, entities = posed(model, rows, 4)
-    return {f"Row {entity.name}": _record(model, entity, band) for entity in entities}
+    records = {f"XGBoost, row {entity.name}": _record(model, entity, band) for entity in entities}
+    others = {
+        "LightGBM": LGBMRegressor(n_jobs=1, verbose=-1),
+        "Forest of 30, depth 8": RandomForestRegressor(30, max_depth=8, max_features=3, random_state=0),
+    }
+    for name, estimator in others.items():
+        model = es.load(estimator.fit(rows, target))
+        records[f"{name}, row {entities[0].name}"] = _record(model, entities[0], band)
+    return records
 
 
 def _forest_job():
     from sklearn.ensemble import RandomForestRegressor
 
     (_, rows, target), records = housing(), {}
-    for trees, limit in (5, 10), (30, 10):
-        model = es.load(RandomForestRegressor(trees, max_features=3, random_state=0).fit(rows, target))
+    for trees, tried, limit in (5, 3, 5), (30, 3, 10), (100, 8, 25):
+        model = es.load(RandomForestRegressor(trees, max_features=tried, random_state=0).fit(rows, target))
         band, (entity,) = posed(model, rows, 1)
         records[f"{trees} trees, {limit} s"] = _record(model, entity, band, time_limit=limit)
     return records
@@ -168,7 +179,9 @@ def against_release():
         [name, duration(old[0]), duration(new[0]), ratio(old[0], new[0]), tightness(*old), tightness(*new)]
         for name, old, new in _cases(_housing_job)
     ]
-    return table(["Entity", "Release 0.1.0", "Today", "Faster", "Tight, release", "Tight, today"], lines)
+    return table(
+        ["Model and entity", "Release 0.1.0", "Today", "Faster", "Tight, release", "Tight, today"], lines
+    )
 
 
 def grown_forests():

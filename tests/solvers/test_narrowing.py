@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -175,6 +175,18 @@ def test_a_feature_that_cannot_move_a_score_keeps_the_origins_marginal():
     for sign in (1, -1):
         witness = family.witness(narrowing.maximize(family.objective({0: sign}), Deadline()).point).marginals
         assert witness["b"] is origin["b"] and witness["a"] is not origin["a"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_that_is_stopped_at_any_step_gives_a_true_bound_and_an_exact_value(monkeypatch, seed):
+    model, entity, band, scores = small_case(seed)
+    family = BandFamily(model, entity, band.bins(model))
+    for steps in range(16):
+        monkeypatch.setattr(Deadline, "expired", partial(next, iter([False] * steps), True))
+        found = narrowing.maximize(family.objective({0: 1}), Deadline())
+        assert found.bound is None or found.bound >= max(scores[:, 0])
+        if found.point is not None:
+            assert check_witness(model, entity, band, family.witness(found.point))["a"] == found.value
 
 
 def test_no_time_gives_bounds_and_no_answer():

@@ -30,6 +30,7 @@ from exactshap.regions.band.bounds import score_bounds
 from exactshap.regions.band.layout import BandLayout, block_of
 from exactshap.regions.drift import Drift
 from exactshap.scores.games import entity_cells
+from exactshap.scores.ranges import greatest_scores
 
 _SLOW = 0.01  # seconds for an exact evaluation, from which a model counts as large
 _SEARCH = 30  # a search of such a model finds a good point if it has time for this many evaluations
@@ -125,15 +126,12 @@ class BandFamily(ScoreFamily[Blockwise]):
         return FloatScores(gates, player, len(self.names), rule, inputs, best)
 
     def rough_bounds(self) -> Sequence[tuple[Fraction, Fraction]]:
-        layout = self.layout
-        tested = np.bincount(self.circuit.lowered.literals.feature, minlength=len(self.names))
-        bounds = score_bounds(self.circuit, self.cells, layout.branches, self.index).tolist()
-        widths = [layout.width if count else Fraction(0) for count in tested]
+        bounds = score_bounds(self.circuit, self.cells, self.layout.branches, self.index).tolist()
         return [
             (Fraction(max(low, -width)), Fraction(min(high, width)))
             if math.isfinite(high - low)
             else (-width, width)
-            for (low, high), width in zip(bounds, widths, strict=True)
+            for (low, high), width in zip(bounds, greatest_scores(self.circuit), strict=True)
         ]
 
     def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterator[Point]:
@@ -162,10 +160,8 @@ class BandFamily(ScoreFamily[Blockwise]):
         """By Owen's formula: each product that tests a feature, with that factor differentiated."""
         if self.layout.products is None:
             return None
-        (factors, own, weights, readers), (_, constants, literals) = (
-            self.layout.products,
-            self.circuit.lowered,
-        )
+        factors, own, weights, readers = self.layout.products
+        _, constants, literals = self.circuit.lowered
         testing = readers.take(np.array([i for i, _ in signs], dtype=np.int64))
         chosen = testing.items
         player, sign = np.array(signs, dtype=np.int64).reshape(-1, 2)[testing.owner].T
@@ -180,9 +176,8 @@ class BandFamily(ScoreFamily[Blockwise]):
                 (constants[1 + k] for k in own.items[first:end].tolist()), start=Fraction(int(sign[term]))
             )
 
-        return ProductTerms(
-            factors, kind, weights[chosen] * sign, exact_weight, self.layout.variables[1]
-        ).compact()
+        _, sets = self.layout.variables
+        return ProductTerms(factors, kind, weights[chosen] * sign, exact_weight, sets).compact()
 
 
 @kernel

@@ -13,7 +13,6 @@ import numpy as np
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.domains import Categorical
-from exactshap.circuit.extent import output_width
 from exactshap.circuit.paths import paths
 from exactshap.errors import LimitError
 from exactshap.gates.index import SHAPLEY, Index
@@ -30,12 +29,12 @@ from exactshap.scores.games import circuit_game, literal_probabilities
 MAX_CATEGORIES = 2000
 """The most categories of one feature that a model may tell apart."""
 
-_ENTRIES_PER_EDGE = 16
+_ENTRIES_PER_EDGE = 10  # up to here, paths are quicker to evaluate than gates
 _TAME_BITS = 400  # weights this near to 1 neither overflow nor underflow in an expansion
 
 
 class BandLayout:
-    """Its methods take an entity as `holding`, which says whether each literal holds for it."""
+    """The band's variables, the model's tests and products in terms of them, and exact scores."""
 
     def __init__(self, circuit: Circuit, bins: Sequence[Bins], index: Index = SHAPLEY) -> None:
         self.circuit, self.bins, self.index = circuit, bins, index
@@ -46,11 +45,6 @@ class BandLayout:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy for another process leaves the caches behind."""
         return BandLayout, (self.circuit, self.bins, self.index)
-
-    @cached_property
-    def width(self) -> Fraction:
-        """No score is larger, since it is an average of differences between two outputs."""
-        return output_width(self.circuit)
 
     @cached_property
     def degree(self) -> int:
@@ -120,11 +114,12 @@ class BandLayout:
     @cached_property
     def exact_seconds(self) -> float:
         """Roughly how long `scores` takes."""
-        edges, features = len(self.circuit.lowered.gates.left), len(self.bins)
-        return 1e-7 * self._size.entries + 1e-5 * features if self._is_treelike else 3e-6 * edges
+        if not self._is_treelike:
+            return 3e-6 * len(self.circuit.lowered.gates.left) + 1e-4 * len(self.bins)
+        return 1e-7 * self._size.entries * max(self.degree / 8, 1) + 1e-5 * len(self.bins)
 
     def scores(self, cells: np.ndarray, holding: np.ndarray, point: Point) -> list[Fraction]:
-        """Every score at a point, exactly."""
+        """Every score at a point, exactly. `holding` marks the literals that the entity's `cells` pass."""
         masses, scale = self._cell_masses(point), 1
         if masses.dtype == object:  # a point between vertices
             scale = math.lcm(*(Fraction(mass).denominator for mass in set(masses.tolist())))
@@ -167,7 +162,6 @@ class BandLayout:
 
     @cached_property
     def _is_treelike(self) -> bool:
-        """Whether the paths are so few and short that they are quicker to evaluate than the gates."""
         most = min(_ENTRIES_PER_EDGE * len(self.circuit.lowered.gates.left), MAX_ENTRIES)
         return max(self._size.products, self._size.entries, self._size.depth) <= most
 
