@@ -26,7 +26,7 @@ _LOW_ORDER = 4.0  # variables in a typical term, beyond which too few terms are 
 _FIRST_MASS = 0.01  # the lightest term of a first truncation, as a share of the mass for each edge
 _SLIGHT = 0.1  # a remainder that is this share of the linear terms lets most variables be fixed
 _MUCH_OF_GAP = 0.4  # a remainder that is this share of what keeps a node open must fall
-_NEARLY_WHOLE = 0.8  # with this share of the remainder on free variables, fixing the others saves little
+_NEARLY_WHOLE = 0.6  # with this share of the remainder free of fixed variables, fixing them saves little
 _LEAST_GROWTH, _MOST_GROWTH = 2.0, 10.0  # of the work, from one truncation to the next
 _FULL_GROWTH = 6.0  # a turn with no time for this much is better left to intervals that have not begun
 _POWER = 0.55  # the work grows with about this power of 1 ÷ the lightest mass
@@ -78,9 +78,10 @@ class Refinement:
         It raises `Expired` if the next step does not fit in the time that is left.
         """
         rest = node.remainder
-        kept = rest.by_variable[node.free].sum() / rest.by_variable.sum()
-        is_whole = self._shares and not self._has_split and kept > _NEARLY_WHOLE
-        shrinks = 1 if is_whole else kept**3
+        kept = np.prod(1 - np.minimum(rest.by_variable[~node.free] / rest.total, 1))
+        was_whole = len(node.free) == len(self._objective.support) and not self._has_split
+        is_whole = self._shares and was_whole and kept > _NEARLY_WHOLE
+        shrinks = 1 if is_whole else kept
         seconds, enough = rest.seconds * shrinks + TINY, max(_SLIGHT * node.linear, node.room / 2) + TINY
         is_slight = rest.total < min(_MUCH_OF_GAP * node.gap, 1.5 * enough)
         if is_slight or _LEAST_GROWTH * seconds > MAX_SECONDS / 2:
