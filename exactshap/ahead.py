@@ -33,14 +33,14 @@ def compile_ahead() -> None:
         >>> import exactshap as es
         >>> es.compile_ahead()  # doctest: +SKIP
     """
-    from exactshap._support import machine_code
+    from exactshap._support import code_cache
 
     kernels.interpreter.steps = 0
     with Progress() as progress:
         for done, part in enumerate(_PARTS, 1):
             progress.task = f"part {done} of {len(_PARTS)}"
             part()
-            if machine_code.unsaved:
+            if code_cache.unsaved:
                 raise ExactShapError(
                     "the compiled code cannot be saved: set NUMBA_CACHE_DIR to a folder that can be written"
                 )

@@ -71,15 +71,14 @@ def test_real_problems_agree_call_by_call(seed, monkeypatch):
 @compiled
 def _arithmetic(a, b):
     x, y = a[0], b[0]
-    return x + y, x - y, x * y, x // y, x % y, x / y, -x, x << 40, x >> 3, x ^ y, max(x, y) * x
+    return x + y, x - y, x * y, x // y, x % y, x / y, -x, x << 30, x >> 3, x ^ y, max(x, y) * x, min(x, 0.5)
 
 
-@pytest.mark.parametrize("kind", [np.int32, np.int64])
-def test_integers_widen_and_wrap_as_in_machine_code(kind):
-    interpreter, limits = Interpreter(10_000), np.iinfo(kind)
+def test_integers_widen_as_in_machine_code():
+    interpreter, limits = Interpreter(10_000), np.iinfo(np.int32)
     for x in limits.min + 1, limits.max, -7, 0:
-        for y in limits.min, limits.max, 3, -3:
-            given = np.array([x], kind), np.array([y], kind)
+        for y in limits.min, limits.max, 3, -1:
+            given = np.array([x], np.int32), np.array([y], np.int32)
             assert same(interpreter.run(_arithmetic, given, {}), _arithmetic.dispatcher(*given))
 
 
@@ -93,6 +92,16 @@ def _divide(a):
 def _subtract(a):
     a[0] = 5
     return a[1] - a[0]
+
+
+@kernel
+def _negate(a):
+    return -a[0]
+
+
+@kernel
+def _quotient(a):
+    return a[0] // a[1]
 
 
 @kernel
@@ -124,6 +133,9 @@ def _long(a):
         (_divide, np.ones(2, np.float32)),
         (_divide, np.ones(10_000)),
         (_subtract, np.ones(2, np.uint32)),
+        (_subtract, np.array([0, -(2**63)])),
+        (_quotient, np.array([-(2**63), -1])),
+        (_negate, np.array([-128], np.int8)),
         (_greatest, np.array([0, np.nan])),
         (_count, np.ones(1, np.int64)),
         (_total, np.ones(2)),
@@ -135,6 +147,32 @@ def test_what_may_differ_or_take_long_is_declined_and_undone(function, given):
     with pytest.raises(Declined):
         Interpreter(1000).run(function, (given,), {})
     assert same(given, before)
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, TimeoutError])
+def test_an_interruption_reaches_the_caller_and_leaves_nothing_half_done(interruption, monkeypatch):
+    given = np.zeros(1)
+
+    def step(_):
+        if given[0] == 3:
+            raise interruption
+
+    monkeypatch.setattr(Interpreter, "_step", step)
+    with pytest.raises(interruption):
+        Interpreter(1000).run(_long, (given,), {})
+    assert given[0] == 0
+
+
+def test_a_file_that_changed_after_its_import_is_not_interpreted(tmp_path):
+    source, scope = tmp_path / "one.py", {}
+    source.write_text("def one(): return 1")
+    exec(compile(source.read_text(), source, "exec"), scope)
+    one = kernel(scope["one"])
+    assert Interpreter(1000).run(one, (), {}) == 1
+    source.write_text("def one(): return 2")
+    os.utime(source, (one.defined_at + 1,) * 2)
+    with pytest.raises(Declined):
+        Interpreter(1000).run(one, (), {})
 
 
 def test_a_process_that_keeps_calling_moves_to_machine_code(monkeypatch):

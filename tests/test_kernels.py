@@ -4,7 +4,6 @@ import os
 import pickle
 import re
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -16,41 +15,56 @@ import exactshap as es
 from exactshap._support.deadline import Deadline, Progress, clock
 from exactshap._support.kernels import compiled, interpreter, kernel
 
+SOURCE = """
+from exactshap._support.kernels import compiled
+from twice import parts
+@compiled
+def twice(x, plus=0): return parts.times(x) + plus
+"""
+PARTS = """
+from exactshap._support.kernels import kernel
+FACTOR = 2
+@kernel
+def times(x): return FACTOR * x
+"""
+
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """Define a compiled function afresh, as a new process does, and give how often its code was loaded."""
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setattr(interpreter, "steps", 0)
-    source = tmp_path / "twice.py"
-    source.write_text(
-        "from exactshap._support.kernels import compiled\n@compiled\ndef twice(x): return 2 * x\n"
-    )
 
-    def loads():
+    def loads(parts=PARTS, expected=42):
         module = type(sys)("twice")
+        module.parts = type(sys)("twice.parts")
         monkeypatch.setitem(sys.modules, "twice", module)
-        exec(compile(source.read_text(), source, "exec"), vars(module))
-        assert module.twice(21) == 42
+        exec(compile(parts, tmp_path / "parts.py", "exec"), vars(module.parts))
+        exec(compile(SOURCE, tmp_path / "twice.py", "exec"), vars(module))
+        assert module.twice(21) == expected
         return module.twice.dispatcher.stats.cache_hits.total()
 
     return loads
 
 
 def test_compiled_code_is_kept(start):
+    """This fails if numba changes the private names that `code_cache` uses."""
     assert [start(), start()] == [0, 1]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize(("old", "new", "expected"), [("= 2", "= 3", 63), ("* x", "+ x", 23)])
+def test_code_is_compiled_again_when_a_callee_changes(start, old, new, expected):
+    assert [start(), start(PARTS.replace(old, new), expected)] == [0, 0]
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b.replace(b"twice", b"twine")])
-def test_a_damaged_cache_is_rebuilt(start, tmp_path, suffix, damage):
+def test_a_damaged_cache_is_rebuilt(start, tmp_path, damage):
     start()
-    [path] = tmp_path.rglob(f"*.{suffix}")
+    [path] = tmp_path.rglob("*.nbc")
     path.write_bytes(damage(path.read_bytes()))
     assert [start(), start()] == [0, 1]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep the user's cache elsewhere")
 def test_no_folder_need_be_writable(start, tmp_path, monkeypatch):
     (tmp_path / "__pycache__").touch()  # a file in a folder's place stops even root
     for variable in ("HOME", "XDG_CACHE_HOME"):
@@ -58,22 +72,25 @@ def test_no_folder_need_be_writable(start, tmp_path, monkeypatch):
     assert [start(), start()] == [0, 0]
 
 
-def test_code_is_loaded_from_a_read_only_folder(start, monkeypatch):
+def test_code_is_loaded_from_a_read_only_folder(start, tmp_path, monkeypatch):
     start()
-
-    def refuse(*_, **__):
-        raise PermissionError
-
-    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)  # numba's test of a folder; modes do not stop root
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(os, "access", lambda path, _: "home" in Path(path).parts)  # modes do not stop root
     assert start() == 1
 
 
-def test_compiling_says_why_in_a_terminal_but_not_in_a_log(monkeypatch, capsys):
+def test_a_chosen_folder_is_the_only_one(start, tmp_path, monkeypatch):
+    start()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "chosen"))
+    assert [start(), start()] == [0, 1]
+
+
+def test_compiling_says_why_in_a_terminal_but_not_in_a_log(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("TQDM_DISABLE", raising=False)
     for terminal in False, True:
         monkeypatch.setattr(sys.stderr, "isatty", lambda terminal=terminal: terminal)
         scope = {"__name__": "exactshap.errors"}
-        exec("def one(): return 1", scope)
+        exec(compile("def one(): return 1", tmp_path / f"{terminal}.py", "exec"), scope)
         assert compiled(scope["one"]).dispatcher() == 1
         assert ("compiling" in capsys.readouterr().err) is terminal
 
@@ -81,7 +98,7 @@ def test_compiling_says_why_in_a_terminal_but_not_in_a_log(monkeypatch, capsys):
 def test_the_disk_may_be_full(start):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))  # room for the index, but not for the code
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
     try:
         loads = [start(), start()]
     finally:

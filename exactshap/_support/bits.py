@@ -9,13 +9,13 @@ class Intrinsic:
     """A decorator like numba's `intrinsic`, which imports numba only when a caller is compiled."""
 
     def __init__(self, definition: Callable[..., Any]) -> None:
-        self._definition = definition
+        self.__wrapped__ = definition
 
     @cached_property
     def _numba_type_(self) -> Any:
         from numba.core import extending, registry
 
-        self._intrinsic = extending.intrinsic(self._definition)
+        self._intrinsic = extending.intrinsic(self.__wrapped__)
         context = registry.cpu_target.typing_context
         context.refresh()
         return context.resolve_value_type(self._intrinsic)

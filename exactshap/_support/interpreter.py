@@ -1,9 +1,10 @@
 """Runs a kernel as Python, with the results that its machine code would give, or declines to.
 
 Python and numba disagree in places: numpy's int32 overflows where numba widens it, and Python's integers
-never wrap. So the source is rewritten to do each operation by numba's rules, and to count its steps. Only
-what is listed here is allowed. On anything else, on any error, and when the steps run out, the arguments are
-put back as they were, and the caller turns to machine code. Whoever writes a kernel need not know the lists.
+outgrow 64 bits. So the source is rewritten to do each operation by numba's rules, and to count its steps.
+Only what is listed here is allowed. On anything else, on an overflow or an error, and when the steps run out,
+the arguments are put back as they were, and the caller turns to machine code. Whoever writes a kernel need
+not know the lists.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import ast
 import builtins
 import linecache
 import operator
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,7 +24,7 @@ import numpy as np
 
 from exactshap._support.deadline import clock
 
-_OPTIONS = {"error_model", "_nrt", "forceinline", "inline", "nogil"}
+_OPTIONS = {"error_model", "_nrt", "forceinline"}
 _DTYPES = {"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "float64"}
 _NUMPY = _DTYPES | {"bool_", "inf", "empty", "zeros", "ones", "full", "rint", "logaddexp2"}
 _METHODS = {"append", "pop", "copy", "reshape"}
@@ -52,11 +54,16 @@ class Declined(Exception):
     """The interpreter did not run a call, and its arguments are unchanged."""
 
 
+_ERRORS = Declined, ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError, Warning
+"""What running a kernel may raise. Anything else comes from outside, such as Ctrl-C or a caller's alarm."""
+
+
 class Interpretable:
     """A function, and the options that numba would compile it with."""
 
-    py_func: Any
-    targetoptions: dict[str, Any]
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        self.py_func, self.targetoptions = function, options  # numba reads these two names
+        self.defined_at = time.time()
 
 
 class Interpreter:
@@ -66,7 +73,8 @@ class Interpreter:
         self.steps = steps
         self._functions: dict[Interpretable, Callable[..., Any]] = {}
         self._names = {kind.__name__: self._binary(function) for kind, function in _OPERATORS.items()}
-        self._names |= {"Step": self._step, "USub": _negative, "Invert": _inverted, "int": _integer}
+        self._names |= {"Step": self._step, "Invert": _inverted, "int": lambda a: _plain(int(_plain(a)))}
+        self._names["USub"] = lambda a: _plain(-a)  # numba does not widen for this, and numpy says so
         self._names |= {f.__name__: partial(_on_numbers, f) for f in (min, max, abs)}
         self._names |= {name: getattr(builtins, name) for name in _BUILTINS}
 
@@ -82,10 +90,12 @@ class Interpreter:
             saved = [(array, array.copy()) for array in arrays if array.flags.writeable]
             with np.errstate(all="raise"):
                 return _returned(function(*arguments, **named))
-        except Exception as error:
+        except BaseException as error:  # even Ctrl-C leaves nothing half done, as in machine code
             for array, before in saved:
                 array[...] = before
-            raise Declined from error
+            if isinstance(error, _ERRORS):
+                raise Declined from error
+            raise
         finally:
             clock.skip(time.monotonic() - start)
 
@@ -98,7 +108,9 @@ class Interpreter:
         def apply(a: Any, b: Any) -> Any:
             self.steps -= 1
             result = function(_PLAIN[type(a)](a), _PLAIN[type(b)](b))
-            return result if type(result) is not int or -_HALF <= result < _HALF else _wrapped(result)
+            if type(result) is int and not -_HALF <= result < _HALF:
+                raise Declined
+            return result
 
         return apply
 
@@ -106,7 +118,7 @@ class Interpreter:
         if kernel not in self._functions:
             function, code = kernel.py_func, kernel.py_func.__code__
             _require(kernel.targetoptions.keys() <= _OPTIONS and not code.co_freevars)
-            tree = ast.fix_missing_locations(_Rewriter().visit(_source(function)))
+            tree = ast.fix_missing_locations(_Rewriter().visit(_source(kernel)))
             module = compile(tree, code.co_filename, "exec")
             scope = {"__builtins__": self._names}
             exec(module, scope)  # our own source, which defines the function
@@ -175,11 +187,16 @@ class _Rewriter(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def _source(function: Any) -> ast.Module:
-    """A function's lines, which end with the last that has code."""
-    code = function.__code__
-    last = max(end or 0 for _, end, _, _ in code.co_positions())
-    return ast.parse("".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 : last]))
+def _source(kernel: Interpretable) -> ast.Module:
+    """A kernel's lines, which end with the last that has code. Its file must be as it was when imported."""
+    code = kernel.py_func.__code__
+    linecache.checkcache(code.co_filename)
+    lines, last = linecache.getlines(code.co_filename), max(end or 0 for _, end, _, _ in code.co_positions())
+    try:
+        _require(os.path.getmtime(code.co_filename) < kernel.defined_at)
+        return ast.parse("".join(lines[code.co_firstlineno - 1 : last]))
+    except (FileNotFoundError, NotADirectoryError, SyntaxError) as error:
+        raise Declined from error
 
 
 def _call(name: str, *arguments: ast.expr) -> ast.Call:
@@ -200,7 +217,7 @@ def _arrays(value: Any) -> Iterator[np.ndarray]:
         _require(value.dtype.name in _DTYPES)
         yield value
     elif value is not None:
-        _require(_PLAIN[type(value)] is not int or -_HALF <= value < _HALF)
+        _plain(value)
 
 
 def _returned(value: Any) -> Any:
@@ -210,13 +227,11 @@ def _returned(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _wrapped(number: int) -> int:
-    return (number + _HALF) % (2 * _HALF) - _HALF
-
-
-def _negative(a: Any) -> Any:
-    a = _PLAIN[type(a)](a)
-    return -a if type(a) is float else _wrapped(-a)
+def _plain(number: Any) -> Any:
+    """A number in Python's type for it, which must fit in 64 bits."""
+    number = _PLAIN[type(number)](number)
+    _require(type(number) is not int or -_HALF <= number < _HALF)
+    return number
 
 
 def _inverted(a: Any) -> Any:
@@ -224,16 +239,9 @@ def _inverted(a: Any) -> Any:
     return ~int(a)
 
 
-def _integer(a: Any) -> int:
-    whole = int(_PLAIN[type(a)](a))
-    _require(-_HALF <= whole < _HALF)
-    return whole
-
-
 def _on_numbers(function: Callable[..., Any], *given: Any) -> Any:
     """`min`, `max` or `abs`, of numbers other than NaN, on which Python and numba may differ."""
-    for number in given:
-        if type(number) not in _PLAIN or number != number:
-            raise Declined
+    _require(all(_plain(number) == number for number in given))
     result = function(*given)
-    return _wrapped(result) if type(result) is int else result
+    _plain(result)
+    return float(result) if any(isinstance(number, float) for number in given) else result

@@ -25,8 +25,8 @@ class Kernel(Interpretable):
     """A function that Python and other kernels can call. `py_func` is the function as it was written."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, options)
         update_wrapper(self, function)
-        self.py_func, self.targetoptions = function, options  # numba reads these two names
         self._run = self._interpret
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -56,9 +56,12 @@ class Kernel(Interpretable):
     @cached_property
     def _numba_type_(self) -> Any:
         """What numba sees when it compiles a caller."""
+        import numba
+
         from exactshap._support import machine_code
 
-        return machine_code.for_kernels(self.py_func, self.targetoptions)
+        self._callee = machine_code.for_kernels(self.py_func, self.targetoptions)  # its type does not keep it
+        return numba.typeof(self._callee)
 
     def __reduce__(self) -> str:
         return self.py_func.__qualname__

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactshap._support.kernels import compiled
+from exactshap._support.kernels import compiled, inlined
 
 
 class CellSets(NamedTuple):
@@ -25,7 +26,7 @@ class CellSets(NamedTuple):
         """From pairs of a feature and its bounds."""
         return cls(
             np.array([feature for feature, _ in sets], dtype=np.int32),
-            np.cumsum([0, *(len(bounds) for _, bounds in sets)], dtype=np.int32),
+            np.array([0, *accumulate(len(bounds) for _, bounds in sets)], dtype=np.int32),
             np.array([bound for _, bounds in sets for bound in bounds], dtype=np.int32),
         )
 
@@ -53,7 +54,7 @@ def runs(cells: Iterable[int]) -> tuple[int, ...]:
     return tuple(sorted(members ^ {cell + 1 for cell in members}))
 
 
-@compiled(inline="always")
+@inlined
 def holds(sets: Any, k: int, cell: int) -> bool:
     """Whether set k, of `CellSets` or of literals, holds the cell."""
     inside = False
