@@ -22,18 +22,32 @@ es.dominates(model, entity, region, "x", "z")
 """
 FITTED = """
 import time, numpy as np
-from sklearn.ensemble import GradientBoostingRegressor
+from {library} import {kind}
 rows = np.random.default_rng(0).normal(size=(1000, 10))
-model = GradientBoostingRegressor(max_depth=5, random_state=0).fit(rows, rows[:, 0] * rows[:, 1] + rows[:, 2])
+model = {kind}({settings}).fit(rows, rows[:, 0] * rows[:, 1] + rows[:, 2])
 start = time.process_time()
 import exactshap as es
-es.shap_values(model, rows, es.Background(rows[:100]))
+es.shap_values(model, {asked})
 print(time.process_time() - start)
 """
-JOBS = {
-    "The README's example": ["-c", README],
-    "The command": ["-m", "exactshap", *COMMAND],
-    "`shap_values` of a fitted model": ["-c", FITTED],
+MODELS = {
+    "scikit-learn": ("sklearn.ensemble", "GradientBoostingRegressor", "max_depth=5, random_state=0"),
+    "XGBoost": ("xgboost", "XGBRegressor", "n_jobs=1"),
+    "LightGBM": ("lightgbm", "LGBMRegressor", "n_jobs=1, verbose=-1"),
+}
+MANY, ONE = "rows, es.Background(rows[:100])", "rows[0], es.Product.from_data(rows)"
+
+
+def _fitted(model, asked):
+    library, kind, settings = MODELS[model]
+    return ["-c", FITTED.format(library=library, kind=kind, settings=settings, asked=asked)]
+
+
+PROCESSES = {"The README's example": ["-c", README], "The command": ["-m", "exactshap", *COMMAND]}
+JOBS = PROCESSES | {
+    "scikit-learn, 1,000 rows against a background": _fitted("scikit-learn", MANY),
+    "LightGBM, 1,000 rows against a background": _fitted("LightGBM", MANY),
+    "XGBoost, one row under a product": _fitted("XGBoost", ONE),
 }
 
 FUNCTIONS, STRIDE = 1 << 16, 61
@@ -45,7 +59,7 @@ def _first_and_next(tree, arguments):
     with tempfile.TemporaryDirectory() as folder:
         variables = environment(tree) | {"NUMBA_CACHE_DIR": folder, "EXACTSHAP_INTERPRET": "1"}
         runs = [run_python(*arguments, env=variables) for _ in range(2)]
-    return [float(output) if FITTED in arguments else seconds for seconds, _, output in runs]
+    return [seconds if arguments in PROCESSES.values() else float(output) for seconds, _, output in runs]
 
 
 def first_runs():

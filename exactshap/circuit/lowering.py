@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactshap._support.kernels import compiled, inlined, kernel
+from exactshap._support.kernels import inlined, kernel
 from exactshap._support.rationals import Rationals
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.ir import CONSTANT, DECISION, PRODUCT, CircuitIR, Nodes
@@ -25,6 +25,7 @@ SPARE_EDGES = 10_000_000
 
 _ZERO = -1  # While lowering: a gate goes by its last edge, and input k is -2 - k.
 _ONE = -2
+_LAST = np.True_
 _UNKNOWN = 1 << 62
 _widened: Any = np.int64  # in a kernel, `int` leaves an int32 as it is
 
@@ -92,7 +93,7 @@ def _unfolded(circuit: CircuitIR, most: int) -> tuple[np.ndarray, Literals] | No
     if done[-1] == _ZERO:
         used = 0
     elif done[-1] != used - 1:  # the output must be the last gate
-        edges[used], used = (_ONE, done[-1], True), used + 1
+        edges[used], used = (_ONE, done[-1], _LAST), used + 1
     start, column, outer = sets[0, : count + 1].copy(), *sets[1:, :count].copy()
     return edges[:used], Literals(circuit.players[column], start, bounds[: start[-1]].copy(), column, outer)
 
@@ -194,14 +195,14 @@ def _lower(
             if kind[node] != PRODUCT and top > base:
                 if kind[node] == DECISION and (operands[base, 0] == _ONE) != (operands[top - 1, 0] == _ONE):
                     at = base + (operands[base, 0] == _ONE)  # a literal shares no gate with a constant
-                    used = _add_edge(edges, used, operands[at, 0], operands[at, 1], True)
+                    used = _add_edge(edges, used, operands[at, 0], operands[at, 1], _LAST)
                     operands[at, 0], operands[at, 1] = _ONE, used - 1
                 for at in range(base, top):
                     used = _add_edge(edges, used, operands[at, 0], operands[at, 1], at == top - 1)
                 result = used - 1
             elif kind[node] == PRODUCT and top - base == edge - start[node]:  # no factor is zero
                 for at in range(base, 2 * top - base - 2, 2):  # pair them off, into a balanced tree
-                    used = _add_edge(edges, used, operands[at, 1], operands[at + 1, 1], True)
+                    used = _add_edge(edges, used, operands[at, 1], operands[at + 1, 1], _LAST)
                     operands[top, 1], top = used - 1, top + 1
                 result = operands[top - 1, 1]
             if shared:
@@ -216,7 +217,7 @@ def _lower(
             for k in range(waiting):
                 other = pending[k]
                 if other != feature and _has(scope, node, bit[other]) and not _has(scope, below, bit[other]):
-                    used = _add_edge(edges, used, first_literal - narrowed[other], result, True)
+                    used = _add_edge(edges, used, first_literal - narrowed[other], result, _LAST)
                     result = used - 1
         factor = -3 - weight[edge]  # 1, unless the node is a sum
         if feature >= 0:
@@ -244,7 +245,14 @@ def _add_edge(edges: np.ndarray, used: int, left: int, right: int, last: bool) -
 
 @kernel
 def intersect(
-    tests: CellSets, test: int, side: int, size: int, outer: int, new: int, start: np.ndarray, bounds: Any
+    tests: CellSets,
+    test: int,
+    side: int,
+    size: int,
+    outer: int,
+    new: int,
+    start: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
     """Set `new` becomes the cells of set `outer` (all cells if it is -1) that go to this side of the test.
 
@@ -267,25 +275,3 @@ def intersect(
         if b < b_end and bounds[b] < cell:
             cell = bounds[b]
     bounds[end], start[new + 1] = size, end + inside
-
-
-@compiled
-def narrow(
-    tests: CellSets, test: int, side: int, size: int, outer: int, start: list[int], bounds: list[int]
-) -> None:
-    """Append the cells of literal `outer` (all cells if it is -1) that go to this side of the test."""
-    a, a_end = _widened(tests.start[test]), tests.start[test + 1]
-    b, b_end = (start[outer], start[outer + 1]) if outer >= 0 else (0, 0)
-    in_test, in_outer, inside, cell = side == 0, outer < 0, False, 0
-    while cell < size:
-        while a < a_end and tests.bounds[a] <= cell:
-            in_test, a = not in_test, a + 1
-        while b < b_end and bounds[b] <= cell:
-            in_outer, b = not in_outer, b + 1
-        if inside != (in_test and in_outer):
-            inside = not inside
-            bounds.append(cell)
-        cell = min(tests.bounds[a] if a < a_end else size, bounds[b] if b < b_end else size)
-    if inside:
-        bounds.append(_widened(size))
-    start.append(len(bounds))

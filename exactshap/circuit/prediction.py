@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactshap._support.kernels import compiled, kernel
+from exactshap._support.kernels import kernel
 from exactshap.circuit.cells import CellSets, holds
 from exactshap.circuit.forest import FEATURE, Forest, forest, step
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, CircuitIR, Nodes
@@ -29,11 +29,15 @@ def walk_nodes(circuit: CircuitIR, cells: np.ndarray, exact: bool = False) -> np
     """The same for any circuit. It lays nothing out first, so it also suits a few rows of a large forest."""
     numbers = circuit.numbers
     outputs = np.empty(len(cells), dtype=object if exact else np.float64)
-    known = np.empty(len(circuit), dtype=outputs.dtype)
+    scratch = (
+        np.empty(len(circuit), outputs.dtype),
+        np.full(len(circuit), -1),
+        np.empty((len(circuit), 2), int),
+    )
     if exact:  # the same code, interpreted
-        _predict.py_func(circuit.nodes, circuit.tests, numbers, cells, Fraction(0), known, outputs)
+        _predict.py_func(circuit.nodes, circuit.tests, numbers, cells, Fraction(0), *scratch, outputs)
     else:
-        _predict(circuit.nodes, circuit.tests, numbers.floats, cells, 0.0, known, outputs)
+        _predict(circuit.nodes, circuit.tests, numbers.floats, cells, 0.0, *scratch, outputs)
     return outputs
 
 
@@ -65,7 +69,7 @@ def _step_down(steps: np.ndarray, block: np.ndarray, at: np.ndarray) -> np.uint3
     return highest
 
 
-@compiled
+@kernel
 def _predict(
     nodes: Nodes,
     tests: CellSets,
@@ -73,30 +77,35 @@ def _predict(
     cells: np.ndarray,
     zero: Any,
     known: np.ndarray,
+    known_for: np.ndarray,
+    stack: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Follows each decision one way only, and evaluates each sum or product once for a row."""
+    """Follows each decision one way only, and evaluates each sum or product once for a row.
+
+    The stack has the open sums and products, each with its edge. `known` has their results so far.
+    """
     kind, label, start, child, weight = nodes
-    known_for = np.full(len(kind), -1)
     for row in range(len(cells)):
-        stack = [(0, np.int64(0), zero)][:0]  # open sums and products: a node, its edge, the result so far
-        node = len(kind) - 1
+        node, depth = len(kind) - 1, 0
         while node >= 0:
             while kind[node] == DECISION:
                 test = label[node]
                 node = child[start[node] + holds(tests, test, cells[row, tests.feature[test]])]
             if kind[node] != CONSTANT and known_for[node] != row:
-                stack.append((node, np.int64(start[node]), zero if kind[node] == SUM else zero + 1))
+                stack[depth, 0], stack[depth, 1], depth = node, start[node], depth + 1
+                known[node], known_for[node] = zero if kind[node] == SUM else zero + 1, row
                 node = child[start[node]]
                 continue
             value = numbers[label[node]] if kind[node] == CONSTANT else known[node]
             node = -1
-            while stack and node < 0:
-                parent, edge, total = stack.pop()
+            while depth and node < 0:
+                parent, edge = stack[depth - 1, 0], stack[depth - 1, 1]
+                total = known[parent]
                 value = total + numbers[weight[edge]] * value if kind[parent] == SUM else total * value
+                known[parent] = value
                 if edge + 1 < start[parent + 1]:
-                    stack.append((parent, edge + 1, value))
-                    node = child[edge + 1]
+                    stack[depth - 1, 1], node = edge + 1, child[edge + 1]
                 else:
-                    known[parent], known_for[parent] = value, row
+                    depth -= 1
         outputs[row] = value

@@ -17,7 +17,7 @@ from exactshap._support.kernels import compiled, inlined, kernel
 from exactshap.circuit import Circuit
 from exactshap.circuit.cells import CellSets
 from exactshap.circuit.ir import CONSTANT, DECISION, SUM, Nodes
-from exactshap.circuit.lowering import narrow
+from exactshap.circuit.lowering import intersect
 from exactshap.gates.index import Index
 from exactshap.gates.quadrature import gauss_rule
 from exactshap.objective.polytope.polytopes import Block, Chain
@@ -116,16 +116,21 @@ def _shares(
     nodes: Nodes, tests: CellSets, outer: np.ndarray, offset: np.ndarray, limits: np.ndarray, total: int
 ) -> np.ndarray:
     share, sets = np.zeros((len(nodes.child), 2)), np.zeros(len(nodes.child), dtype=np.int64)
-    start, bounds = [0], [0][:0]
+    room, made = len(tests.bounds) + 2, np.int64(0)  # the most bounds of one set, and the sets so far
+    start, bounds = np.zeros(len(nodes.child) + 1, dtype=np.int64), np.zeros(room, dtype=np.int64)
     for node in range(len(outer) - 1, -1, -1):
         if nodes.kind[node] == DECISION and outer[node] != _UNKNOWN:
             test, within = nodes.label[node], sets[outer[node]] if outer[node] >= 0 else -1
             first, end = offset[tests.feature[test]], offset[tests.feature[test] + 1]
             for side in range(2):
                 edge, least, most = nodes.start[node] + side, 0, 0
-                sets[edge] = len(start) - 1
-                narrow(tests, test, side, end - first - 1, within, start, bounds)
-                for at in range(start[-2], start[-1], 2):
+                if start[made] + room > len(bounds):
+                    full, bounds = bounds, np.zeros(2 * len(bounds), dtype=np.int64)
+                    for at in range(len(full)):
+                        bounds[at] = full[at]
+                intersect(tests, test, side, end - first - 1, within, made, start, bounds)
+                sets[edge], made = made, made + 1
+                for at in range(start[made - 1], start[made], 2):
                     a, b = first + bounds[at], first + bounds[at + 1]
                     least += max(limits[b, 0] - limits[a, 1], 0)
                     most += limits[b, 2] - limits[a, 3]

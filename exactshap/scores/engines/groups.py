@@ -12,7 +12,7 @@ index's table. An argument that does not apply is None, and numba then leaves ou
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,7 +112,8 @@ def add_paths(
     spans, counts, patterns, classes, shares, tables, chosen, features, places, masks = work[:10]
     sets, hashes, plane, space, integers = work[10:]
     (start, items), _, test, side = paths
-    rows, others, feature, limit, base = cells.shape[1], 0, literals.feature, 12, 0.0
+    rows, others, feature, base = cells.shape[1], 0, literals.feature, 0.0
+    limit: Any = np.int64(12)  # for a plain constant, numba would compile `_gather` once more
     if background is not None:
         other_cells, row_shares, product_values, whole = background
         others = len(row_shares)
