@@ -136,7 +136,7 @@ def test_the_subset_sums_of_one_path(index):
 
     def add_scores(out):
         target = leaves.PathScores(sets, np.arange(3, dtype=np.uint32), out.reshape(-1), 3)
-        leaves.by_subsets(sets, shares, vector_rule(index, 3), target, np.empty(200))
+        leaves.by_subsets(3, sets, shares, vector_rule(index, 3), target, np.empty(200), None)
 
     check_floats(add_scores, expected)
 

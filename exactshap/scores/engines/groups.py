@@ -152,10 +152,7 @@ def add_paths(
             clear(table, len(fails) * 4 * vectors)
             scores = leaves.PathScores(fails, places[low, 1, :count], table, 4 * vectors)
             if probabilities is not None:
-                if pair_values is None:
-                    leaves.independent(path, probabilities, value, rule, scores, space)
-                else:
-                    leaf_pairs.independent(path, probabilities, value, rule, scores, space)
+                leaves.independent(path, probabilities, value, rule, scores, space, pair_values)
             if background is not None:
                 share, missed = shares[part], sets[1, : counts[part, 1]]
                 packed(patterns[part, 1], masks[low, 1], place, missed)
@@ -164,12 +161,11 @@ def add_paths(
                     base += share[other] if missed[other] == 0 else 0.0
                 by_subsets, by_pairs = leaves.costs(length, len(fails), len(missed))
                 if pair_values is not None:
-                    if by_subsets < 4 * by_pairs and not whole and leaf_pairs.is_stable(rule):
-                        leaf_pairs.by_subsets(length, missed, share, rule, scores, space)
-                    else:
-                        leaf_pairs.by_pairs(length, missed, share, pair_values, scores, space)
-                elif by_subsets < by_pairs and not whole:
-                    leaves.by_subsets(missed, share, rule, scores, space)
+                    by_pairs *= 4 if leaf_pairs.is_stable(rule) else 0
+                if by_subsets < by_pairs and not whole:
+                    leaves.by_subsets(length, missed, share, rule, scores, space, pair_values)
+                elif pair_values is not None:
+                    leaf_pairs.by_pairs(length, missed, share, pair_values, scores, space)
                 else:
                     leaves.by_pairs(missed, share, product_values, scores, space, integers)
             while part & 1:

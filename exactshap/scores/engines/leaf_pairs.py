@@ -1,7 +1,4 @@
-"""The interactions that one path gives its pairs of features: `leaves`, with one more derivative.
-
-The pair of the path's literals i > j has its scores at `columns[i(i − 1)/2 + j]`.
-"""
+"""What only interactions need, beside `leaves`."""
 
 from __future__ import annotations
 
@@ -12,8 +9,8 @@ import numpy as np
 from exactshap._support.bits import count_bits, lowest_bit
 from exactshap._support.kernels import kernel
 from exactshap.gates.index import Index, over_one_denominator
-from exactshap.scores.engines.leaves import PathScores, fill_factors, subset_sums
-from exactshap.scores.engines.simd import clear, load, spread, total
+from exactshap.scores.engines.leaves import PathScores
+from exactshap.scores.engines.simd import clear
 
 
 @lru_cache(maxsize=16)
@@ -31,72 +28,12 @@ def pair_values(index: Index, players: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def independent(
-    path: np.ndarray,
-    probabilities: np.ndarray,
-    value: float,
-    rule: np.ndarray,
-    out: PathScores,
-    space: np.ndarray,
-) -> None:
-    """Owen's integral of the second derivatives of the product of the literals."""
-    fails, columns, scores, width = out
-    length, vectors = len(path), fill_factors(path, probabilities, rule, space)
-    for vector in range(vectors):
-        for k in range(len(fails)):
-            product, at = spread(value) * load(rule[2], vector), 0
-            for j in range(length):
-                product *= load(space, (4 * j + (fails[k] >> j & 1)) * vectors + vector)
-            for i in range(length):
-                once = product * load(space, (4 * i + 2 + (fails[k] >> i & 1)) * vectors + vector)
-                for j in range(i):
-                    twice = once * load(space, (4 * j + 2 + (fails[k] >> j & 1)) * vectors + vector)
-                    scores[np.uint64(k * width + columns[at + j])] += total(twice)
-                at += i
-
-
-@kernel
 def is_stable(rule: np.ndarray) -> bool:
-    """Whether `by_subsets`, whose terms of size weight/t² cancel, loses at most about three digits."""
+    """Whether `leaves.by_subsets`, whose terms of size weight/t² cancel, loses at most about three digits."""
     size = 0.0
     for node in range(rule.shape[1]):
         size += rule[2, node] / rule[0, node] ** 2
     return size < 2000
-
-
-@kernel
-def by_subsets(
-    length: int, others: np.ndarray, shares: np.ndarray, rule: np.ndarray, out: PathScores, space: np.ndarray
-) -> None:
-    """Against a background, with G as in `leaves.by_subsets` and s = 1 − t.
-
-    The pair i, j scores ∫ G(A)/t² − ∫ (G(A ∪ i) + G(A ∪ j))/(t²s) + ∫ G(A ∪ i ∪ j)/(t²s²).
-    """
-    fails, columns, scores, width = out
-    size = 1 << length
-    sums, integrals = space[: 4 * size], space[4 * size : 7 * size]  # the three integrals of each set
-    clear(integrals, 3 * size)
-    powers, factors = space[7 * size :], space[7 * size + 4 * length + 12 :]  # t^k; weight × s^(k − 2)/t²
-    for vector in range((length + 7) // 8):
-        for lane in range(4):
-            t, s, weight = rule[0, 4 * vector + lane], rule[1, 4 * vector + lane], rule[2, 4 * vector + lane]
-            powers[lane], factors[lane] = 1.0, weight / (t * s) ** 2
-            for at in range(lane, 4 * length + 8, 4):
-                powers[at + 4], factors[at + 4] = powers[at] * t, factors[at] * s
-        subset_sums(others, shares, powers, length, sums)
-        for failed in range(size):
-            here, at = load(sums, size - 1 - failed), count_bits(failed)
-            for k in range(3):
-                integrals[3 * failed + k] += total(here * load(factors, at + 2 - k))
-    for k in range(len(fails)):
-        own, at = fails[k], 0
-        for i in range(length):
-            with_i = own | 1 << i
-            first = integrals[3 * own] - integrals[3 * with_i + 1]
-            for j in range(i):
-                second = integrals[3 * (own | 1 << j) + 1] - integrals[3 * (with_i | 1 << j) + 2]
-                scores[np.uint64(k * width + columns[at + j])] = first - second
-            at += i
 
 
 @kernel

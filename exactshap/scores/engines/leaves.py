@@ -6,6 +6,9 @@ needs, and `space` and `integers` are scratch memory.
 Against a background, take a row that fails the set A and a background row that fails the set B. A mix of the
 two follows the path only if the features of B are present and those of A absent, so A and B must be disjoint.
 The index's `product_values` then say what each of these features gains or loses.
+
+Interactions take one more derivative. They are asked for with the index's table `pairs`, which is otherwise
+None. The pair of the literals i > j has its scores at `columns[i(i − 1)/2 + j]`.
 """
 
 from __future__ import annotations
@@ -34,22 +37,6 @@ class PathScores(NamedTuple):
     width: int
 
 
-@inlined
-def fill_factors(path: np.ndarray, probabilities: np.ndarray, rule: np.ndarray, space: np.ndarray) -> int:
-    """By literal, failure and node: the literal's value, and then its derivative divided by that value.
-
-    Gives the number of vectors of nodes.
-    """
-    nodes = 4 * (len(path) + 7 >> 3)
-    for j in range(len(path)):
-        for node in range(nodes):
-            t, s, p = rule[0, node], rule[1, node], probabilities[path[j]]
-            at = 4 * j * nodes + node
-            space[at], space[at + nodes] = t + s * p, s * p
-            space[at + 2 * nodes], space[at + 3 * nodes] = (1 - p) / (t + s * p), -1 / s
-    return nodes >> 2
-
-
 @kernel
 def independent(
     path: np.ndarray,
@@ -58,23 +45,37 @@ def independent(
     rule: np.ndarray,
     out: PathScores,
     space: np.ndarray,
+    pairs: np.ndarray | None,
 ) -> None:
-    """Owen's integral of the product of the literals, in O(length²) for each set."""
+    """Owen's integral of the product of the literals, in O(length²) for each set.
+
+    `space` gets, by literal, failure and node, the literal's value, and then its derivative over that value.
+    """
     fails, columns, scores, width = out
-    vectors, weights = fill_factors(path, probabilities, rule, space), rule[2]
+    length, vectors, weights = len(path), len(path) + 7 >> 3, rule[2]
+    nodes = 4 * vectors
+    for j in range(length):
+        for node in range(nodes):
+            t, s, p, at = rule[0, node], rule[1, node], probabilities[path[j]], 4 * j * nodes + node
+            space[at], space[at + nodes] = t + s * p, s * p
+            space[at + 2 * nodes], space[at + 3 * nodes] = (1 - p) / (t + s * p), -1 / s
     for vector in range(vectors):
         for k in range(len(fails)):
             product = spread(value) * load(weights, vector)
-            for j in range(len(path)):
+            for j in range(length):
                 product *= load(space, (4 * j + (fails[k] >> j & 1)) * vectors + vector)
-            for j in range(len(path)):
-                scores[np.uint64(k * width + columns[j])] += total(
-                    product * load(space, (4 * j + 2 + (fails[k] >> j & 1)) * vectors + vector)
-                )
+            for i in range(length):
+                once = product * load(space, (4 * i + 2 + (fails[k] >> i & 1)) * vectors + vector)
+                if pairs is None:
+                    scores[np.uint64(k * width + columns[i])] += total(once)
+                    continue
+                for j in range(i):
+                    twice = once * load(space, (4 * j + 2 + (fails[k] >> j & 1)) * vectors + vector)
+                    scores[np.uint64(k * width + columns[(i * (i - 1) >> 1) + j])] += total(twice)
 
 
 @inlined
-def subset_sums(
+def _subset_sums(
     others: np.ndarray, shares: np.ndarray, powers: np.ndarray, length: int, sums: np.ndarray
 ) -> None:
     """Vector C of `sums` becomes the sum of share × t^|B| over the sets B within C."""
@@ -99,34 +100,47 @@ def subset_sums(
 
 @kernel
 def by_subsets(
-    others: np.ndarray, shares: np.ndarray, rule: np.ndarray, out: PathScores, space: np.ndarray
+    length: int,
+    others: np.ndarray,
+    shares: np.ndarray,
+    rule: np.ndarray,
+    out: PathScores,
+    space: np.ndarray,
+    pairs: np.ndarray | None,
 ) -> None:
     """Against a background, in O(2^length × length²) however many sets there are.
 
-    Let G(A) be the sum of share × t^|B| × (1 − t)^|A| over the B disjoint from A: a subset sum for each node
-    t. Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(t(1 − t)).
+    Let s = 1 − t, and G(A) be the sum of share × t^|B| × s^|A| over the B disjoint from A: a subset sum for
+    each node t. Feature j scores ∫ G(A)/t − ∫ G(A ∪ j)/(ts). The pair i, j scores
+    ∫ G(A)/t² − ∫ (G(A ∪ i) + G(A ∪ j))/(t²s) + ∫ G(A ∪ i ∪ j)/(t²s²).
     """
     fails, columns, scores, width = out
-    length, vectors = len(columns), len(columns) + 7 >> 3
-    size = 1 << length
-    sums, plain, divided = space, space[4 * size :], space[5 * size :]
-    clear(plain, 2 * size)
-    powers, factors = space[6 * size :], space[6 * size + 4 * length + 8 :]  # t^k; weight × (1 − t)^(k − 1)/t
-    for vector in range(vectors):
+    size, order = 1 << length, 1 if pairs is None else 2
+    integrals = space[4 * size :]  # those of each set, side by side
+    clear(integrals, (order + 1) * size)
+    powers, factors = space[7 * size :], space[7 * size + 4 * length + 12 :]  # t^k; weight × s^k/(ts)^order
+    for vector in range(length + 7 >> 3):
         for lane in range(4):
             t, s, weight = rule[0, 4 * vector + lane], rule[1, 4 * vector + lane], rule[2, 4 * vector + lane]
-            powers[lane], factors[lane] = 1.0, weight / (t * s)
-            for at in range(lane, 4 * length + 4, 4):
+            powers[lane], factors[lane] = 1.0, weight / (t * s if pairs is None else t * s * t * s)
+            for at in range(lane, 4 * (length + order), 4):
                 powers[at + 4], factors[at + 4] = powers[at] * t, factors[at] * s
-        subset_sums(others, shares, powers, length, sums)
+        _subset_sums(others, shares, powers, length, space)
         for failed in range(size):
-            here, at = load(sums, size - 1 - failed), count_bits(failed)
-            divided[failed] += total(here * load(factors, at))
-            plain[failed] += total(here * load(factors, at + 1))
+            here, at = load(space, size - 1 - failed), count_bits(failed) + order
+            for k in range(order + 1):
+                integrals[np.uint64((order + 1) * failed + k)] += total(here * load(factors, at - k))
     for k in range(len(fails)):
-        own = np.uint64(fails[k])
-        for j in range(length):
-            scores[np.uint64(k * width + columns[j])] = plain[own] - divided[own | np.uint64(1 << j)]
+        own = fails[k]
+        for i in range(length):
+            with_i = own | 1 << i
+            once = integrals[np.uint64((order + 1) * own)] - integrals[np.uint64((order + 1) * with_i + 1)]
+            if pairs is None:
+                scores[np.uint64(k * width + columns[i])] = once
+                continue
+            for j in range(i):
+                with_j = integrals[3 * (own | 1 << j) + 1] - integrals[3 * (with_i | 1 << j) + 2]
+                scores[np.uint64(k * width + columns[(i * (i - 1) >> 1) + j])] = once - with_j
 
 
 @kernel
