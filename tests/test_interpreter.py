@@ -122,7 +122,7 @@ def _total(a):
 
 @kernel
 def _long(a):
-    for _ in range(10**15):
+    for _ in range(1 << 50):
         a[0] += 1
 
 
