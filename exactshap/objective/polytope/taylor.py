@@ -73,9 +73,9 @@ class Taylor:
 
     def per_unit(self, slopes: np.ndarray) -> np.ndarray:
         """Slopes in z as slopes in the variables."""
-        return slopes / (
-            np.array([Fraction(int(u)) for u in self._units]) if slopes.dtype == object else self._units
-        )
+        if slopes.dtype == object:
+            return slopes / np.array([Fraction(int(unit)) for unit in self._units])
+        return slopes / self._units
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -167,10 +167,12 @@ class Expander:
             centre, radius, coefficient, parent, variable, slack, slacks + rounding[:-1], old.rounding
         )
 
-    def exact_cost(self, region: Polytope) -> float:
-        """A measure of the time that `exact` takes: it is about a second at 50,000."""
+    def affords_exact(self, region: Polytope, most: float) -> bool:
+        """Whether narrowing by `exact` takes at most this much time, in units of about 20 µs."""
+        if len(region.low) > most:
+            return False
         monomials = self._monomials(region)
-        return float((monomials[monomials > 1] + self.longest).sum() * self.longest)
+        return len(region.low) + (monomials[monomials > 1] + self.longest).sum() * self.longest <= most
 
     def exact(self, region: Polytope) -> Taylor | None:
         """None if the monomials outgrow the room that the float expansions have needed.

@@ -175,11 +175,12 @@ class PolytopeSearch:
         if -node.priority <= self.cut:
             return ()
         rounding = 16 * taylor.rounding + 2 * region.best_error(taylor.per_unit(taylor.linear))
-        blurred, free = -node.priority - self.cut <= rounding, np.count_nonzero(node.region.width)
+        blurred = -node.priority - self.cut <= rounding
         self.ties += blurred
-        few = self.ties + free <= _FEW
-        affordable = _BEARABLE_EXACTLY if blurred and not few else _CHEAP_EXACTLY
-        if 8 * free <= affordable and self.expander.exact_cost(node.region) <= affordable:
+        few = self.ties + np.count_nonzero(node.region.width) <= _FEW
+        if self.expander.affords_exact(
+            node.region, _BEARABLE_EXACTLY if blurred and not few else _CHEAP_EXACTLY
+        ):
             if self._settle_exactly(node):
                 return ()
         elif blurred and not few and np.count_nonzero(taylor.radius) > 3:
