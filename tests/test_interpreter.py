@@ -30,6 +30,16 @@ def test_the_readme_example_does_not_import_numba():
     assert output == "[11/375, 9/125] True\nFalse\n"
 
 
+def test_a_command_imports_no_plots_and_no_engines_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "exactshap", "info", "x & y"]
+    done = subprocess.run(
+        command, env=os.environ | {"EXACTSHAP_INTERPRET": "1"}, capture_output=True, text=True
+    )
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "exactshap.circuit" in imported
+    assert not imported & {"numba", "exactshap.plots", "exactshap.scores.engines"}
+
+
 def same(a, b):
     if isinstance(a, tuple):
         return len(a) == len(b) and all(map(same, a, b))
