@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -50,6 +51,17 @@ def start(tmp_path, monkeypatch):
 def test_compiled_code_is_kept(start):
     """This fails if numba changes the private names that `code_cache` uses."""
     assert [start(), start()] == [0, 1]
+
+
+def test_a_new_process_runs_kept_code_that_allocates(tmp_path):
+    """This fails if loaded code comes to need more of numba than its allocator."""
+    (tmp_path / "ones.py").write_text(
+        "import numpy as np\nfrom exactshap._support.kernels import compiled\n"
+        "@compiled\ndef ones(n): return np.empty(len([n, n]))\n"
+        "print(len(ones.dispatcher(1)), ones.dispatcher.stats.cache_hits.total())"
+    )
+    outputs = [subprocess.check_output([sys.executable, tmp_path / "ones.py"], text=True) for _ in range(2)]
+    assert [output.split() for output in outputs] == [["2", "0"], ["2", "1"]]
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), [("= 2", "= 3", 63), ("* x", "+ x", 23)])

@@ -18,6 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from exactshap._support.files import replacing
 from exactshap.errors import ExactShapError
@@ -45,7 +46,7 @@ class CodeCache(caching.NullCache):
             with suppress(OSError):
                 stored = path.read_bytes()
                 if stored[:32] == self._checksum(stored[32:]):
-                    context.refresh()
+                    rtsys.initialize(context)  # the allocator; the rest of numba starts only to compile
                     return compiler.CompileResult._rebuild(context, *pickle.loads(stored[32:]))
         return None
 
