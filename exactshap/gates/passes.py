@@ -11,8 +11,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from exactshap._support.deadline import Deadline, Progress
-from exactshap._support.kernels import inlined, kernel
+from exactshap._support.kernels import kernel
 from exactshap.gates.layout import Gates
+from exactshap.gates.modular import add_product, reduced
 from exactshap.gates.quadrature import Quadrature
 
 Groups = tuple[np.ndarray, int]
@@ -67,17 +68,6 @@ def _buffered(rule: Quadrature, slots: int, count: int) -> Iterable[tuple[Quadra
                 progress.refresh()
 
 
-@inlined
-def _reduced(x: float, rule: Quadrature, node: int) -> float:
-    return x - np.rint(x * rule.inverse[node]) * rule.modulus[node]
-
-
-@inlined
-def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray, rule: Quadrature) -> None:
-    for node in range(len(total)):
-        total[node] = _reduced(total[node] + a[node] * b[node], rule, node)
-
-
 @kernel
 def _forward(gates: Gates, inputs: _Inputs, rule: Quadrature, value: np.ndarray) -> None:
     table, first, last = inputs
@@ -89,13 +79,13 @@ def _forward(gates: Gates, inputs: _Inputs, rule: Quadrature, value: np.ndarray)
             for node in range(len(own)):
                 own[node] = rule.s[node] * own[node] + rule.t[node] * end[np.uint32(rule.column[node])]
             for node in range(len(own)):
-                own[node] = _reduced(own[node], rule, node)
+                own[node] = reduced(own[node], rule, node)
     for g in range(len(gates.start) - 1):
         total = value[gates.inputs + g]
         for node in range(len(total)):
             total[node] = rule.floor[node]
         for e in range(gates.start[g], gates.start[g + 1]):
-            _add_product(total, value[gates.left[e]], value[gates.right[e]], rule)
+            add_product(total, value[gates.left[e]], value[gates.right[e]], rule)
 
 
 @kernel
@@ -103,7 +93,7 @@ def _accumulate(value: np.ndarray, rule: Quadrature, totals: np.ndarray) -> None
     for row in range(len(totals)):
         for node in range(len(rule.t)):
             column = rule.column[node]
-            totals[row, column] = _reduced(
+            totals[row, column] = reduced(
                 totals[row, column] + rule.weight[node] * value[row, node], rule, node
             )
 
@@ -127,13 +117,13 @@ def _backward(
         for e in range(gates.start[g], gates.start[g + 1]):
             a, b = gates.left[e], gates.right[e]
             if a >= gates.inputs or group[a] >= 0:
-                _add_product(adjoint[a], here, value[b], rule)
+                add_product(adjoint[a], here, value[b], rule)
             if b >= gates.inputs:
-                _add_product(adjoint[b], here, value[a], rule)
+                add_product(adjoint[b], here, value[a], rule)
     for k in range(gates.inputs):
         if group[k] >= 0:
             start, end, total = table[first[k]], table[last[k]], totals[group[k]]
             for node in range(len(rule.t)):
                 column = np.uint32(rule.column[node])
                 term = adjoint[k, node] * (end[column] - start[column])
-                total[column] = _reduced(total[column] + term, rule, node)
+                total[column] = reduced(total[column] + term, rule, node)

@@ -28,6 +28,7 @@ from exactshap.circuit.cells import CellSets
 from exactshap.gates.arithmetic import Residues
 from exactshap.gates.game import Game, Pool
 from exactshap.gates.index import Index
+from exactshap.gates.modular import add, add_product, multiply, reduced
 from exactshap.gates.passes import integrate
 from exactshap.gates.products import Lists
 from exactshap.gates.quadrature import Quadrature
@@ -39,8 +40,6 @@ MAX_WORK = 20_000_000_000
 """The most covariances that are multiplied, counted once for each prime."""
 _HELD = 50_000_000  # residues in one table
 _AT_ONCE = 2_000_000  # covariances between returns to Python, where Ctrl-C lands
-
-_Field = tuple[np.ndarray, np.ndarray]  # each column's prime, and its reciprocal
 
 
 class ScoreMoments(NamedTuple):
@@ -121,13 +120,13 @@ class _PairSums:
         numbers = _Covariances(*(table[places] for places in self._numbers))
         rule = Quadrature(*(field[primes] for field in self.system.rule(self._index, 0)))
         rule = rule._replace(column=np.arange(len(primes), dtype=np.int32))
-        field, each = (rule.modulus, rule.inverse), np.arange(len(self.degrees), dtype=np.int32)
+        each = np.arange(len(self.degrees), dtype=np.int32)
 
         # Weigh each term for its degree, and then move each variable's mean into the smaller terms.
         terms = integrate(gates, table, self._inputs, self._inputs, rule, len(each))
-        _add_products(terms, each, each, table, self._weights[self.degrees], field)
+        _add_products(terms, each, each, table, self._weights[self.degrees], rule)
         to, source, mean = (own[self._order] for own in (rest, each.repeat(self.degrees), factors.items))
-        _add_products(terms, to, source, numbers.means, mean, field)
+        _add_products(terms, to, source, numbers.means, mean, rule)
 
         totals = np.zeros((2 * count + len(self.meeting), len(primes)))
         slot = np.zeros((count, count), dtype=np.int32)
@@ -137,7 +136,7 @@ class _PairSums:
         with Progress("variances") as progress:
             for first, end in pairwise(cuts):
                 groups = Lists(alike.start[first : end + 1], alike.items)
-                _add_pairs(groups, factors, terms, self._sets, numbers, field, space, slot, totals)
+                _add_pairs(groups, factors, terms, self._sets, numbers, rule, space, slot, totals)
                 progress.refresh()
         return totals
 
@@ -164,41 +163,23 @@ def _residues(hull: Game, laws: list[Dirichlet]) -> Residues:
     return Residues(hull.numbers, denominator, 2 * hull.grid.bits)
 
 
-@inlined
-def _reduced(value: float, field: _Field, column: int) -> float:
-    return value - np.rint(value * field[1][column]) * field[0][column]
-
-
 @kernel
 def _add_products(
-    rows: np.ndarray, to: np.ndarray, source: np.ndarray, table: np.ndarray, factor: np.ndarray, field: _Field
+    rows: np.ndarray,
+    to: np.ndarray,
+    source: np.ndarray,
+    table: np.ndarray,
+    factor: np.ndarray,
+    rule: Quadrature,
 ) -> None:
     """In turn for each k, add `rows[source[k]] × table[factor[k]]` to `rows[to[k]]`."""
     for k in range(len(to)):
-        _add_product(rows[to[k]], rows[source[k]], table[factor[k]], field)
-
-
-@inlined
-def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray, field: _Field) -> None:
-    for c in range(len(total)):
-        total[c] = _reduced(total[c] + a[c] * b[c], field, c)
-
-
-@inlined
-def _multiply(product: np.ndarray, a: np.ndarray, b: np.ndarray, field: _Field) -> None:
-    for c in range(len(product)):
-        product[c] = _reduced(a[c] * b[c], field, c)
-
-
-@inlined
-def _add(total: np.ndarray, a: np.ndarray, factor: float) -> None:
-    for c in range(len(total)):
-        total[c] += factor * a[c]
+        add_product(rows[to[k]], rows[source[k]], table[factor[k]], rule)
 
 
 @inlined
 def _covariance(
-    out: np.ndarray, a: int, b: int, both: np.ndarray, sets: CellSets, numbers: _Covariances, field: _Field
+    out: np.ndarray, a: int, b: int, both: np.ndarray, sets: CellSets, numbers: _Covariances, rule: Quadrature
 ) -> None:
     """That of the variables a and b of one feature, where `both` is the product of their means."""
     x, y, bounds, narrowing = sets.start[a], sets.start[b], sets.bounds, numbers.narrowing[sets.feature[a]]
@@ -211,7 +192,7 @@ def _covariance(
             out[c] += last[c] - first[c]
         x, y = x + 2 * (bounds[x + 1] == high), y + 2 * (bounds[y + 1] == high)
     for c in range(len(out)):
-        out[c] = _reduced(out[c], field, c)
+        out[c] = reduced(out[c], rule, c)
 
 
 @kernel
@@ -221,7 +202,7 @@ def _add_pairs(
     terms: np.ndarray,
     sets: CellSets,
     numbers: _Covariances,
-    field: _Field,
+    rule: Quadrature,
     space: np.ndarray,
     slot: np.ndarray,
     totals: np.ndarray,
@@ -242,23 +223,23 @@ def _add_pairs(
             own = factors.items[factors.start[members[x]] :]
             for y in range(x + 1):
                 other = factors.items[factors.start[members[y]] :]
-                _multiply(before[0], terms[members[x]], terms[members[y]], field)
+                multiply(before[0], terms[members[x]], terms[members[y]], rule)
                 for k in range(degree):
-                    _multiply(both[k], means[own[k]], means[other[k]], field)
-                    _covariance(covariance[k], own[k], other[k], both[k], sets, numbers, field)
-                    _multiply(before[k + 1], before[k], covariance[k], field)
+                    multiply(both[k], means[own[k]], means[other[k]], rule)
+                    _covariance(covariance[k], own[k], other[k], both[k], sets, numbers, rule)
+                    multiply(before[k + 1], before[k], covariance[k], rule)
                 after[:] = 1.0 if x == y else 2.0
-                _add_product(parts[degree], before[degree], after, field)
+                add_product(parts[degree], before[degree], after, rule)
                 for k in range(degree - 1, -1, -1):
-                    _multiply(spare, before[k], after, field)
-                    _add_product(parts[k], spare, both[k], field)
-                    _multiply(after, after, covariance[k], field)
+                    multiply(spare, before[k], after, rule)
+                    add_product(parts[k], spare, both[k], rule)
+                    multiply(after, after, covariance[k], rule)
             if degree == 1:
-                _multiply(spare, terms[members[x]], means[own[0]], field)
-                _add(totals[sets.feature[own[0]]], spare, -1.0)
+                multiply(spare, terms[members[x]], means[own[0]], rule)
+                add(totals[sets.feature[own[0]]], spare, -1.0)
         for k in range(degree):
             i = sets.feature[own[k]]
-            _add(parts[k], parts[degree], 1.0)
-            _add(totals[count + i], parts[k if degree > 1 else degree], 1.0)  # less the mean's square
+            add(parts[k], parts[degree], 1.0)
+            add(totals[count + i], parts[k if degree > 1 else degree], 1.0)  # less the mean's square
             for j in range(degree):
-                _add(totals[slot[i, sets.feature[own[j]]]], parts[degree if j == k else k], 1.0)
+                add(totals[slot[i, sets.feature[own[j]]]], parts[degree if j == k else k], 1.0)

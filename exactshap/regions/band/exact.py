@@ -23,7 +23,9 @@ from exactshap.circuit.paths import paths
 from exactshap.gates.arithmetic import Residues
 from exactshap.gates.grid import common_denominator
 from exactshap.gates.index import Index, moments
+from exactshap.gates.modular import add, add_product, multiply, reduced
 from exactshap.gates.products import Lists
+from exactshap.gates.quadrature import Quadrature
 
 
 class PathScorer:
@@ -43,6 +45,7 @@ class PathScorer:
         worths = common_denominator(gates, numbers, corners, player, degree)
         bits = math.ceil(output_width(circuit)).bit_length()
         self._system = Residues(numbers, worths * moments(index, degree)[1], bits)
+        self._rule = self._system.rule(index, 0)  # one node for each prime
         self._constants, (self._step,), self._powers = np.split(
             self._system.table, np.add(len(constants), [0, 1])
         )
@@ -57,7 +60,7 @@ class PathScorer:
         tables = _Tables(self._constants, self._powers, below, np.append(0, filled.cumsum()))
         totals, longest = np.zeros((self._features, len(primes))), len(self._powers)
         work = np.empty((2, longest + 2, len(primes))), np.empty((2, longest + 1), np.uint32)
-        _add_paths(*self._paths, self._literals, holding, tables, (primes * 1.0, 1 / primes), work, totals)
+        _add_paths(*self._paths, self._literals, holding, tables, self._rule, work, totals)
         return self._system.read(totals % primes).tolist()
 
 
@@ -78,9 +81,6 @@ class _Tables(NamedTuple):
     place: np.ndarray
 
 
-_Moduli = tuple[np.ndarray, np.ndarray]  # the primes and their reciprocals
-
-
 @kernel
 def _add_paths(
     factors: Lists,
@@ -88,50 +88,52 @@ def _add_paths(
     literals: CellSets,
     holding: np.ndarray,
     tables: _Tables,
-    moduli: _Moduli,
+    rule: Quadrature,
     work: tuple[np.ndarray, np.ndarray],
     totals: np.ndarray,
 ) -> None:
     """Adds each path's part of each score. The sums need no reducing, since paths are fewer than 2²⁷."""
     rows, (fails, passes) = work[0], (work[1][0], work[1][1])
     polynomial, rest, total, quotient = rows[0], rows[1], rows[0, -1], rows[1, -1]
+    constant = polynomial[0]
     for path in range(len(factors.start) - 1):
         failed = passed = 0
         for k in factors.items[factors.start[path] : factors.start[path + 1]]:
             fails[failed] = passes[passed] = k
             failed, passed = failed + (not holding[k]), passed + holding[k]
-        _fill(polynomial[0], 1.0)
+        _fill(constant, 1.0)
         for k in fails[:failed]:
-            if not _probability(total, literals, k, tables, moduli):
+            if not _probability(total, literals, k, tables, rule):
                 break
-            _multiply(polynomial[0], total, moduli)
+            multiply(constant, constant, total, rule)
         else:
             for k in constants.items[constants.start[path] : constants.start[path + 1]]:
-                _multiply(polynomial[0], tables.constants[k], moduli)
+                multiply(constant, constant, tables.constants[k], rule)
             for n in range(passed):
-                _probability(rest[n], literals, passes[n], tables, moduli)
+                _probability(total, literals, passes[n], tables, rule)
                 for prime in range(len(total)):
-                    rest[n, prime], polynomial[n + 1, prime] = 1 - rest[n, prime], 0.0
+                    total[prime] -= 1
+                    rest[n, prime], polynomial[n + 1, prime] = -total[prime], 0.0
                 for power in range(n, -1, -1):
-                    _add_product(polynomial[power + 1], -1.0, polynomial[power], rest[n], moduli)
+                    add_product(polynomial[power + 1], polynomial[power], total, rule)
             # Each failed literal loses the same. A passed one gains 1 − p times the path without its factor.
             _fill(total, 0.0)
             for power in range(passed + 1 if failed else 0):
-                _add_product(total, -1.0, polynomial[power], tables.powers[failed - 1 + power], moduli)
+                add_product(total, polynomial[power], tables.powers[failed - 1 + power], rule)
             for k in fails[:failed]:
-                _add(totals[literals.feature[k]], total)
+                add(totals[literals.feature[k]], total, -1.0)
             for n in range(passed):
                 _fill(total, 0.0)
                 _fill(quotient, 0.0)
                 for power in range(passed):
-                    _add(quotient, polynomial[power])
-                    _multiply(quotient, rest[n], moduli)
-                    _add_product(total, 1.0, quotient, tables.powers[failed + power], moduli)
-                _add(totals[literals.feature[passes[n]]], total)
+                    add(quotient, polynomial[power], 1.0)
+                    multiply(quotient, quotient, rest[n], rule)
+                    add_product(total, quotient, tables.powers[failed + power], rule)
+                add(totals[literals.feature[passes[n]]], total, 1.0)
 
 
 @inlined
-def _probability(out: np.ndarray, literals: CellSets, k: int, tables: _Tables, moduli: _Moduli) -> bool:
+def _probability(out: np.ndarray, literals: CellSets, k: int, tables: _Tables, rule: Quadrature) -> bool:
     """Writes literal k's probability, and says whether it is above 0."""
     possible = False
     _fill(out, 0.0)
@@ -139,36 +141,13 @@ def _probability(out: np.ndarray, literals: CellSets, k: int, tables: _Tables, m
         first, end = tables.place[literals.bounds[at]], tables.place[literals.bounds[at + 1]]
         possible |= first < end
         for prime in range(len(out)):
-            out[prime] = _reduced(
-                out[prime] + tables.below[end, prime] - tables.below[first, prime], moduli, prime
+            out[prime] = reduced(
+                out[prime] + tables.below[end, prime] - tables.below[first, prime], rule, prime
             )
     return possible
-
-
-@inlined
-def _reduced(x: float, moduli: _Moduli, prime: int) -> float:
-    return x - np.rint(x * moduli[1][prime]) * moduli[0][prime]
 
 
 @inlined
 def _fill(out: np.ndarray, x: float) -> None:
     for prime in range(len(out)):
         out[prime] = x
-
-
-@inlined
-def _add(out: np.ndarray, a: np.ndarray) -> None:
-    for prime in range(len(out)):
-        out[prime] += a[prime]
-
-
-@inlined
-def _multiply(out: np.ndarray, a: np.ndarray, moduli: _Moduli) -> None:
-    for prime in range(len(out)):
-        out[prime] = _reduced(out[prime] * a[prime], moduli, prime)
-
-
-@inlined
-def _add_product(out: np.ndarray, sign: float, a: np.ndarray, b: np.ndarray, moduli: _Moduli) -> None:
-    for prime in range(len(out)):
-        out[prime] = _reduced(out[prime] + sign * a[prime] * b[prime], moduli, prime)
