@@ -23,6 +23,11 @@ def test_an_array_keeps_every_number_and_sign(numbers):
     numbers = [Fraction(0.1), *numbers]
     assert [array[k] for k in range(len(array))] == numbers == list(map(Fraction, *array.ratios))
     assert array.signs.tolist() == [(number > 0) - (number < 0) for number in numbers]
+    chosen = np.tile(np.arange(len(array)), 2)[:0:-1]
+    merged, place = array.distinct(chosen)
+    assert [merged[k] for k in place] == [numbers[k] for k in chosen]
+    assert merged.floats[place].tolist() == array.floats[chosen].tolist()
+    assert len(merged) - len(merged.inexact) == len({array[k] for k in chosen if k not in array.inexact})
 
 
 def test_text_of_any_length_reads_back():

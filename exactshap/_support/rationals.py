@@ -149,6 +149,14 @@ class Rationals:
     def __getitem__(self, index: int) -> Fraction:
         return self.inexact.get(index) or Fraction(self.floats[index])
 
+    def distinct(self, chosen: np.ndarray) -> tuple[Rationals, np.ndarray]:
+        """The entries at these positions with equal floats merged, and the place of each among those."""
+        keys, inexact = self.floats[chosen], np.flatnonzero(np.isin(chosen, list(self.inexact)))
+        keys[inexact] = np.nan
+        floats, place = np.unique(keys, return_inverse=True, equal_nan=False)
+        floats[place[inexact]] = self.floats[chosen[inexact]]
+        return Rationals(floats, {int(place[k]): self.inexact[chosen[k]] for k in inexact}), place
+
     @cached_property
     def ratios(self) -> tuple[np.ndarray, np.ndarray]:
         """Numerators and denominators in lowest terms, as arrays of Python integers."""

@@ -222,10 +222,8 @@ def _whole_trees(circuit: Circuit) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
             shares[child[edge]] = shares.get(child[edge], 0) + share * circuit.numbers[weight[edge]]
     weights, unit = over_one_denominator([share for node, share in shares.items() if kind[node] == DECISION])
     common = math.gcd(*weights) or 1
-    leaves = label[kind == CONSTANT]
-    floats = np.where(np.isin(leaves, list(circuit.numbers.inexact)), np.nan, circuit.numbers.floats[leaves])
-    _, first, which = np.unique(floats, return_index=True, return_inverse=True, equal_nan=False)
-    tops, bottom = over_one_denominator([circuit.numbers[k] for k in leaves[first].tolist()])
+    leaves, which = circuit.numbers.distinct(label[kind == CONSTANT])
+    tops, bottom = over_one_denominator([leaves[k] for k in range(len(leaves))])
     return (
         np.array(tops, dtype=object),
         which,

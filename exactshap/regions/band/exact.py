@@ -37,7 +37,7 @@ class PathScorer:
 
     def __init__(self, circuit: Circuit, sets: CellSets, degree: int, total: int, index: Index) -> None:
         gates, given, literals = circuit.lowered
-        constants, which = _distinct(given)
+        constants, which = given.distinct(np.arange(len(given)))  # a forest's leaves are often equal
         powers = [index.weight(0, k) for k in range(degree)]  # the means of 1, s, s², …
         numbers = Rationals.join(constants, Rationals.of([Fraction(1, total), *powers]))
         player = np.append(np.full(len(given), -1), literals.feature)
@@ -62,14 +62,6 @@ class PathScorer:
         work = np.empty((2, longest + 2, len(primes))), np.empty((2, longest + 1), np.uint32)
         _add_paths(*self._paths, self._literals, holding, tables, self._rule, work, totals)
         return self._system.read(totals % primes).tolist()
-
-
-def _distinct(numbers: Rationals) -> tuple[Rationals, np.ndarray]:
-    """The numbers with equal floats merged, as a forest's leaves often are, and the place of each."""
-    keys = numbers.floats.copy()
-    keys[list(numbers.inexact)] = np.nan
-    floats, which = np.unique(keys, return_inverse=True, equal_nan=False)
-    return Rationals(floats, {int(which[k]): number for k, number in numbers.inexact.items()}), which
 
 
 class _Tables(NamedTuple):
