@@ -30,10 +30,8 @@ from exactshap.objective.box.integral import Integral
 _WIDEN = 8 * ROUNDOFF
 _HUGE = 2.0**300  # no product of three smaller numbers overflows
 _LONG, _WIDTH = 64, 16  # nodes above which a rule is long, and the most in one pass of such a rule
-_FADING, _NEGLIGIBLE = (
-    1e-6,
-    1e-10,
-)  # relative changes: of a pass before runs are tried, and of runs that are kept
+_FADING = 1e-6  # the relative change from one pass, below which the other nodes are tried as runs
+_NEGLIGIBLE = 1e-10  # the relative change from those runs, below which they are kept
 _HULL, _ADJOINT = 2, 3  # The first two planes hold a slot's intervals at the two ends of its variable.
 
 
@@ -314,8 +312,8 @@ def _sweep_nodes(
     for slot in range(gates.inputs, root if len(totals) > 1 else 0):
         _clear(adjoint[slot])
     for node in range(len(runs.weight)):
-        adjoint[root, 0, node] = _up(-sign * runs.weight[node])
-        adjoint[root, 1, node] = _up(sign * runs.weight[node])
+        weight = sign * max(runs.weight[node], TINY / 2)  # a weight is positive, even if it underflowed
+        adjoint[root, 0, node], adjoint[root, 1, node] = _lifted(_up(-weight)), _lifted(_up(weight))
     _gather(totals[-1], adjoint[root], hull[root], work)
     for g in range(len(gates.start) - 2 if len(totals) > 1 else -1, -1, -1):
         slot, own = gates.inputs + g, range(gates.start[g], gates.start[g + 1])
