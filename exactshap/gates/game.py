@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -126,23 +126,32 @@ class Game:
         return Grid(self.numbers, of_worths * of_integrals, bits + 2)
 
     def values(
-        self, point: Coordinates | None = None, *, exact: bool = False, deadline: Deadline | None = None
+        self,
+        point: Coordinates | None = None,
+        *,
+        exact: bool = False,
+        only: Sequence[int] | None = None,
+        deadline: Deadline | None = None,
     ) -> tuple[np.ndarray, Any]:
         """Every player's value, and the empty coalition's worth, as floats or Fractions.
 
-        An exact pass of high degree raises `Expired` at the deadline.
+        It can be quicker to ask for `only` some players, and the others then get 0. An exact pass raises
+        `Expired` at the deadline.
         """
         point = (0,) * self.variables if point is None else point
         numbers, first = interpolate(self.numbers, self.absent, self.variable, point)
         last, degree = np.where(self.player >= 0, self.present, first), max(self.degree - 1, 0)
         if self.present_end is not None:
             numbers, last = interpolate(numbers, self.corners[:, 1], self.variable, point)
-        groups = self.player, self.players
+        wanted = self.player if only is None else np.where(np.isin(self.player, only), self.player, -1)
+        groups = wanted, self.players
         if exact:
             system = refine(self.grid, numbers, point).residues()
-            results = system.read(
-                integrate_exactly(self.gates, system, first, last, self.index, degree, groups, deadline)
+            inputs = system.table, first, last
+            totals = integrate_exactly(
+                self.gates, system, inputs, self.index, degree, deadline, groups=groups
             )
+            results = system.read(totals)
         else:
             rule = gauss_rule_after_zero(self.index, degree)
             totals = integrate_slopes(self.gates, numbers.floats[:, None], first, last, rule, groups)

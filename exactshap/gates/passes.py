@@ -19,7 +19,8 @@ from exactshap.gates.quadrature import Quadrature
 Groups = tuple[np.ndarray, int]
 """Each input's group, or -1 for none, and the number of groups. An input in a group is a left operand."""
 
-_Inputs = tuple[np.ndarray, np.ndarray, np.ndarray]  # the table, `first` and `last`
+Inputs = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The table, `first` and `last`."""
 
 
 def integrate(
@@ -33,43 +34,51 @@ def integrate(
 ) -> np.ndarray:
     """The integrals of the last few gates, in each column of the table."""
     totals = np.zeros((outputs, table.shape[1]))
-    for block, (value,) in _buffered(rule, gates.slots, 1):
+    for block, (value,) in _buffered(rule, gates.slots, 1, deadline):
         _forward(gates, (table, first, last), block, value)
         _accumulate(value[len(value) - outputs :], block, totals)
-        if deadline:
-            deadline.check()
     return totals
 
 
 def integrate_slopes(
-    gates: Gates, table: np.ndarray, first: np.ndarray, last: np.ndarray, rule: Quadrature, groups: Groups
+    gates: Gates,
+    table: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    rule: Quadrature,
+    groups: Groups,
+    deadline: Deadline | None = None,
 ) -> np.ndarray:
     """For each group of inputs, the integral of the output's derivative as that group alone moves.
 
     One more row holds the output at t = 0, if the rule has that node.
     """
     totals = np.zeros((groups[1] + 1, table.shape[1]))
-    for block, buffers in _buffered(rule, gates.slots, 2):  # the values and the adjoints
+    for block, buffers in _buffered(rule, gates.slots, 2, deadline):  # the values and the adjoints
         _forward(gates, (table, first, last), block, buffers[0])
         buffers[1].fill(0.0)
         _backward(gates, (table, first, last), block, buffers, groups[0], totals)
     return totals
 
 
-def _buffered(rule: Quadrature, slots: int, count: int) -> Iterable[tuple[Quadrature, np.ndarray]]:
+def _buffered(
+    rule: Quadrature, slots: int, count: int, deadline: Deadline | None
+) -> Iterable[tuple[Quadrature, np.ndarray]]:
     """Blocks of nodes, each with `count` buffers of slots × nodes that reuse the same memory."""
     blocks = rule.blocks(count * slots)
     memory = np.empty(count * slots * len(blocks[0].t))
     with Progress("evaluating") as progress:
         for done, block in enumerate(blocks):
             yield block, memory[: count * slots * len(block.t)].reshape(count, slots, len(block.t))
+            if deadline:
+                deadline.check()
             progress.detail = f"part {done + 1:,} of {len(blocks):,}"
             if done:
                 progress.refresh()
 
 
 @kernel
-def _forward(gates: Gates, inputs: _Inputs, rule: Quadrature, value: np.ndarray) -> None:
+def _forward(gates: Gates, inputs: Inputs, rule: Quadrature, value: np.ndarray) -> None:
     table, first, last = inputs
     for k in range(gates.inputs):
         start, end, own = table[first[k]], table[last[k]], value[k]
@@ -101,7 +110,7 @@ def _accumulate(value: np.ndarray, rule: Quadrature, totals: np.ndarray) -> None
 @kernel
 def _backward(
     gates: Gates,
-    inputs: _Inputs,
+    inputs: Inputs,
     rule: Quadrature,
     buffers: np.ndarray,
     group: np.ndarray,

@@ -13,58 +13,95 @@ import numpy as np
 from exactshap._support.deadline import Deadline, Progress
 from exactshap._support.kernels import compiled, inlined, kernel
 from exactshap.gates.arithmetic import Residues
+from exactshap.gates.factoring import factored
 from exactshap.gates.index import Index
 from exactshap.gates.layout import Gates
-from exactshap.gates.passes import Groups, integrate, integrate_slopes
+from exactshap.gates.passes import Groups, Inputs, integrate, integrate_slopes
 
 HIGH_DEGREE = 64
 """From about this degree on, polynomials are faster than quadrature."""
 
 _MANY_EDGES = 20_000  # with which a lower degree will do, if most gates have far less, as in deep trees
 _MAX_COEFFICIENTS = 100_000_000
-_RUN = 2000  # so many products of residues, each within 2⁵², fit in an int64
+_RUN = 2000  # so many products of residues, each about 2⁵² at most, fit in an int64 with a block to spare
+_BLOCK = 8  # multiples that are added in one go, which is twice as quick as one at a time
+_WORTH_FACTORING = 50_000  # multiplications for each edge, which take several times as long as factoring
 
 
 def integrate_exactly(
     gates: Gates,
     system: Residues,
-    first: np.ndarray,
-    last: np.ndarray,
+    inputs: Inputs,
     index: Index,
     degree: int,
-    groups: Groups | None = None,
     deadline: Deadline | None = None,
+    *,
+    outputs: int = 1,
+    groups: Groups | None = None,
 ) -> np.ndarray:
     """The residues of what `integrate` gives or, with groups, `integrate_slopes`, by the faster method.
 
-    `degree` bounds the degree in t of what is integrated. With groups, only polynomials watch the deadline.
+    `degree` bounds the degree in t of what is integrated.
     """
+    table, first, last = inputs
     least = HIGH_DEGREE // 4 if len(gates.left) >= _MANY_EDGES else HIGH_DEGREE
-    offset = _offsets(gates, first != last) if degree >= least and index.point is None else None
-    if offset is None or offset[-1] > (
-        _MAX_COEFFICIENTS if degree >= HIGH_DEGREE else gates.slots * degree / 4
-    ):
-        given = gates, system.table, first, last, system.rule(index, degree)
-        return integrate(*given, deadline=deadline) if groups is None else integrate_slopes(*given, groups)
-    totals = np.zeros((groups[1] + 1 if groups else 1, len(system.primes)))
+    most = _MAX_COEFFICIENTS if degree >= HIGH_DEGREE else gates.slots * degree / 4
+    if degree < least or index.point is not None or _offsets(gates, first != last)[-1] > most:
+        if groups is None:
+            return integrate(gates, *inputs, system.rule(index, degree), outputs, deadline)
+        return integrate_slopes(gates, *inputs, system.rule(index, degree), groups, deadline)
+    count = multiplications(gates, first != last).sum()
+    if outputs == 1 and count * len(system.primes) > _WORTH_FACTORING * len(gates.left):
+        is_one = (first == last) & (table == 1).all(axis=1)[first]
+        other = factored(gates, is_one, deadline or Deadline()) if is_one[0] else gates
+        if multiplications(other, first != last).sum() < count:
+            gates = other
+    return _by_polynomials(gates, system, inputs, index, deadline, outputs, groups)
+
+
+def multiplications(gates: Gates, varies: np.ndarray) -> np.ndarray:
+    """How many each edge takes for one prime, when the marked inputs vary with t."""
+    sizes = np.diff(_offsets(gates, varies))
+    return np.asarray(sizes[gates.left] * sizes[gates.right])
+
+
+def _by_polynomials(
+    gates: Gates,
+    system: Residues,
+    inputs: Inputs,
+    index: Index,
+    deadline: Deadline | None,
+    outputs: int,
+    groups: Groups | None,
+) -> np.ndarray:
+    table, first, last = inputs
+    offset = _offsets(gates, first != last)
+    totals = np.zeros((groups[1] + 1 if groups else outputs, len(system.primes)))
     value, adjoint = (np.empty(offset[-1], dtype=np.int32) for _ in range(2))
-    work, root = np.zeros(np.diff(offset).max(), dtype=np.int64), slice(offset[-2], None)
-    means = system.moments(index, len(value[root]))
+    room = np.diff(offset).max() + 2 * _BLOCK
+    work, padded = np.zeros(room, dtype=np.int64), np.zeros(room, dtype=np.int32)
+    root = offset[-1 - outputs]
+    bounds = offset[-1 - outputs :] - root  # of each output's coefficients
+    powers = np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+    means = system.moments(index, powers.max(initial=0) + 1)
+    if groups:
+        is_wanted = np.diff(_offsets(gates, groups[0] >= 0)) > 1  # the slots with a group's input below them
     with Progress("evaluating") as progress:
         for column, prime in enumerate(system.primes):
             if deadline:
                 deadline.check()
-            numbers = system.table[:, column].astype(np.int64)
+            numbers = table[:, column].astype(np.int64)
             start, end = numbers[first], numbers[last]
-            _forward(gates, offset, (start, end), prime, value, work)
+            _forward(gates, offset, (start, end), prime, value, work, padded)
             if groups is None:
-                totals[0, column] = (value[root] * means[column] % prime).sum() % prime
+                terms = value[root:] * means[column, powers] % prime
+                totals[:, column] = np.add.reduceat(terms, bounds[:-1]) % prime
             else:
-                adjoint[: root.start], adjoint[root] = 0, means[column]
-                _backward(gates, offset, prime, value, adjoint, work)
+                adjoint[:root], adjoint[root:] = 0, means[column]
+                _backward(gates, offset, is_wanted, prime, value, adjoint, work)
                 slopes = (end - start) * adjoint[offset[: gates.inputs]] % prime
                 totals[:-1, column] = np.bincount(groups[0] + 1, slopes, len(totals))[1:] % prime
-                totals[-1, column] = value[root.start]
+                totals[-1, column] = value[root]
             progress.detail = f"prime {column + 1:,} of {len(system.primes):,}"
             if column:
                 progress.refresh()
@@ -98,6 +135,16 @@ def _add_multiple(work: np.ndarray, factor: int, source: np.ndarray) -> None:
 
 
 @inlined
+def _add_block(work: np.ndarray, factors: np.ndarray, source: np.ndarray) -> None:
+    """Add `factors[j]` times `source[j:]`, for each j in a block."""
+    for k in range(len(work)):
+        total = work[k]
+        for j in range(_BLOCK):
+            total += np.int64(factors[j]) * np.int64(source[k + j])
+        work[k] = total
+
+
+@inlined
 def _reduce(work: np.ndarray, prime: int) -> None:
     for k in range(len(work)):
         work[k] = _reduced(work[k], prime)
@@ -118,6 +165,7 @@ def _forward(
     prime: int,
     value: np.ndarray,
     work: np.ndarray,
+    padded: np.ndarray,
 ) -> None:
     start, end = ends
     for k in range(gates.inputs):
@@ -130,18 +178,33 @@ def _forward(
             long = value[offset[gates.right[e]] : offset[gates.right[e] + 1]]
             if len(short) > len(long):
                 short, long = long, short
-            for j in range(len(short)):
-                _add_multiple(work[j : j + len(long)], short[j], long)
-                added += 1
-                if added % _RUN == 0:
+            blocked = len(short) - len(short) % _BLOCK
+            for k in range(len(long) + _BLOCK if blocked else 0):  # a block reads zeros past both ends
+                padded[_BLOCK - 1 + k] = long[k] if k < len(long) else 0
+            j = 0
+            while j < len(short):
+                if j < blocked:
+                    _add_block(work[j : j + len(long) + _BLOCK - 1], short[j : j + _BLOCK][::-1], padded)
+                else:
+                    _add_multiple(work[j : j + len(long)], short[j], long)
+                step = _BLOCK if j < blocked else 1
+                j, added = j + step, added + step
+                if added >= _RUN:
                     _reduce(work[: len(total)], prime)
+                    added = 0
         total[:] = 0
         _move(work, total, prime)
 
 
 @kernel
 def _backward(
-    gates: Gates, offset: np.ndarray, prime: int, value: np.ndarray, adjoint: np.ndarray, work: np.ndarray
+    gates: Gates,
+    offset: np.ndarray,
+    is_wanted: np.ndarray,
+    prime: int,
+    value: np.ndarray,
+    adjoint: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     for g in range(len(gates.start) - 2, -1, -1):
         here = adjoint[offset[gates.inputs + g] : offset[gates.inputs + g + 1]]
@@ -149,12 +212,17 @@ def _backward(
             a, b = gates.left[e >> 1], gates.right[e >> 1]
             if e & 1:
                 a, b = b, a
+            if not is_wanted[a]:
+                continue
             other = value[offset[b] : offset[b + 1]]
             target = adjoint[offset[a] : offset[a] + 1 if a < gates.inputs else offset[a + 1]]
             for at in range(0, len(other), _RUN):
                 part = other[at : at + _RUN]
-                if len(target) > len(part):
-                    for j in range(len(part)):
+                if len(target) > min(len(part), 8 * _BLOCK):
+                    blocked = len(part) - len(part) % _BLOCK
+                    for j in range(0, blocked, _BLOCK):
+                        _add_block(work[: len(target)], part[j:], here[at + j :])
+                    for j in range(blocked, len(part)):
                         _add_multiple(work[: len(target)], part[j], here[at + j :])
                 else:
                     for k in range(len(target)):

@@ -44,7 +44,7 @@ def test_long_products_of_polynomials_do_not_overflow():
     game = segment_family(model, [1] * 4200, es.Box(dict.fromkeys(model.features, "1/3"))).game
     system, first = Residues(game.numbers, 1, 1), game.absent[:, 0].copy()
     totals = polynomials.integrate_exactly(
-        game.gates, system, first, game.present, SHAPLEY, 4199, (game.player, 4200)
+        game.gates, system, (system.table, first, game.present), SHAPLEY, 4199, groups=(game.player, 4200)
     )
     prime = system.primes[0]
     assert set(totals[:-1, 0].tolist()) == {(1 - pow(3, -4200, prime)) * pow(4200, -1, prime) % prime}

@@ -16,9 +16,11 @@ from hypothesis import strategies as st
 import exactshap as es
 from exactshap import strategies
 from exactshap._support.deadline import Deadline
+from exactshap.gates import polynomials
 from exactshap.gates.factoring import factored
 from exactshap.gates.index import SHAPLEY
 from exactshap.gates.quadrature import nearly_exact_rule
+from exactshap.objective.box import extremes
 from exactshap.objective.box.extremes import SharedSearch, SharingFamily, _differing
 from exactshap.regions.segments import segment_family
 from tests.awkward import ENDS
@@ -56,10 +58,9 @@ def test_shared_extremes_are_the_best_of_all_vertices(family):
     rest = (0,) * (game.variables - UNCERTAIN)
     table = {own + rest: family.scores(own + rest) for own in product((0, 1), repeat=UNCERTAIN)}
     search = SharedSearch(game, differing, Deadline())
-    is_sensitive = search.sensitive()
-    for i, sign, point, value in search.extremes(range(UNCERTAIN), is_sensitive):
+    for i, sign, point, value in search.extremes(range(UNCERTAIN)):
         assert value == sign * table[point][i] == max(sign * scores[i] for scores in table.values())
-    for i, j in product(np.flatnonzero(is_sensitive), repeat=2):
+    for i, j in product(np.flatnonzero(search.is_sensitive), repeat=2):
         for point, scores in table.items() if i != j else ():
             moved, (first, last) = table[(*point[:j], 1, *point[j + 1 :])], differing[j]
             assert (moved[i] - scores[i]) * (last - first) <= 0
@@ -74,7 +75,7 @@ def test_features_are_sensitive_only_if_a_flip_loses_over_half(kept, expected):
     factors = [builder.decision(0, *pair), *(builder.literal(j, True) for j in range(2, 200))]
     box = es.Box(dict.fromkeys(names, (0.5, 0.501)))
     game = segment_family(builder.build(builder.product(factors)), [1] * 200, box).game
-    found = SharedSearch(game, _differing(game), Deadline()).sensitive()
+    found = SharedSearch(game, _differing(game), Deadline()).is_sensitive
     assert found.tolist() == [expected] * 2 + [True] * 198
 
 
@@ -127,3 +128,39 @@ def test_a_large_formula_gets_the_intervals_that_branching_finds():
         assert interval.tight
         assert found[name] == interval
     assert es.shap_values(model, entity, found[name].argmax, exact=True)[name] == interval.high
+
+
+def test_a_group_tries_both_ends_where_no_slope_keeps_its_sign(monkeypatch):
+    """The output is high when x0 and x1 disagree. So the better end of each depends on the other."""
+    monkeypatch.setattr(extremes, "_SECONDS", 1e9)
+    monkeypatch.setattr(extremes, "_CHEAP", 8)
+    builder = es.Builder(names := [f"x{j}" for j in range(70)])
+    one, high = builder.one, builder.constant(5)
+    pair = builder.decision(0, builder.decision(1, one, high), builder.decision(1, high, one))
+    model = builder.build(builder.product([pair, *map(builder.literal, range(2, 70))]))
+    ends = {"x0": (0, 0.99), "x1": (0.02, 1)} | dict.fromkeys(names[2:], (0.5, 0.51))
+    family = segment_family(model, [1] * 70, es.Box(ends).with_index(es.indices.Banzhaf("0.3")))
+    search = SharedSearch(family.game, _differing(family.game), Deadline(100))
+    found = list(search.extremes(range(2, 70)))
+    table = [family.scores((a, b, *[c] * 68)) for a, b, c in product((0, 1), repeat=3)]
+    assert len(found) == 136
+    for i, sign, point, value in found[::7]:
+        own = 1 if sign > 0 else Fraction(49, 50)  # u_i's better end, over its end in the table
+        scale = [own if c == 0 else own * Fraction(50, 49) for _, _, c in product((0, 1), repeat=3)]
+        assert (
+            value
+            == sign * family.scores(point)[i]
+            == max(sign * s[i] * k for s, k in zip(table, scale, strict=True))
+        )
+
+
+@pytest.mark.parametrize("worth_factoring", [0, math.inf])
+def test_an_exact_pass_of_high_degree_agrees_with_quadrature(monkeypatch, worth_factoring):
+    model, entity, box = options(150, 1)
+    game = segment_family(model, entity, box).game
+    monkeypatch.setattr(polynomials, "_WORTH_FACTORING", worth_factoring)
+    (values, base), some = game.values(exact=True), game.values(exact=True, only=[3, 140])[0]
+    monkeypatch.setattr(polynomials, "HIGH_DEGREE", 10_000)
+    expected = game.values(exact=True)
+    assert (values.tolist(), base) == (expected[0].tolist(), expected[1])
+    assert some.tolist() == [value * (i in (3, 140)) for i, value in enumerate(values)]

@@ -1,30 +1,32 @@
 """The extremes of many scores at once, in a large circuit of two-valued features with no negative number.
 
-Let u_j be the probability that feature j differs from the entity, and x_j = (1 − t)·u_j. With F for the mean
-output, score i is u_i times g_i = −∫ ∂F/∂x_i, where g_i is free of u_i. The slope of g_i in u_j is
+Let u_j be the probability that feature j differs from the entity. At a given t it then differs with
+probability x_j = (1 − t)·u_j. With F for the mean output, score i is u_i·g_i, where g_i = −∫ ∂F/∂x_i is free
+of u_i. So an extreme of the score is at an extreme of g_i. The slope of g_i in u_j is
 
     −∫ (1 − t)·∂²F/∂x_i∂x_j,
 
-which is also that of g_j in u_i. So one sweep of score j tells every other score which end of u_j is best.
+and where that keeps its sign, it says which end of u_j is best. Three facts let the scores share the work.
 
-Most variables need no sweep. Let A_i be the mean output when feature i differs, and A_ij when both do. Then
-
-    (1 − x_i)·(1 − x_j)·∂²F/∂x_i∂x_j = F − A_i − A_j + A_ij.
-
-Call a feature *sensitive* if the greatest ∫ (1 − t)·A_i/t² in the box is below half the least ∫ (1 − t)·F.
-Since A_ij ≥ 0 and t ≤ 1 − x ≤ 1, the slope is negative for any two sensitive features. Their scores differ
-only in the ends that they want for the other variables, and those that agree are read from one exact pass.
+1. This is also the slope of g_j in u_i. So bounding all the slopes of score j, in one sweep of interval
+   arithmetic, tells every other score which end of u_j is best.
+2. Most pairs need no sweep. Let A_i be the mean output when feature i differs, and A_ij when both do. Then
+   (1 − x_i)·(1 − x_j)·∂²F/∂x_i∂x_j = F − A_i − A_j + A_ij. All four are 0 or more, and t ≤ 1 − x ≤ 1, so
+   ∂²F/∂x_i∂x_j ≥ F − A_i/t² − A_j/t². Call feature i *sensitive* if ∫ (1 − t)·A_i/t² is below half of
+   ∫ (1 − t)·F throughout the box. The slope is then negative for any two sensitive features. (These integrals
+   are sums over the nodes of a Gauss rule, which is exact for the slope.)
+3. Scores that want the same vertex, apart from their own variables, are read from one exact pass.
 """
 
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +34,7 @@ import numpy as np
 from exactshap._support.deadline import Deadline, Expired
 from exactshap.gates.factoring import factored
 from exactshap.gates.game import Game
-from exactshap.gates.polynomials import HIGH_DEGREE
+from exactshap.gates.polynomials import HIGH_DEGREE, multiplications
 from exactshap.gates.quadrature import gauss_rule, nearly_exact_rule
 from exactshap.objective.box.derivative import Derivatives
 from exactshap.objective.box.enclosure import enclose, in_passes
@@ -45,7 +47,8 @@ _MOST_EDGES = 300_000
 _HALF = 0.499  # less a margin for the rounding of the weights
 _MAGNIFIED = 2.0**270  # Only the slopes' signs matter, and this keeps those of very small ones.
 _SHARE = 0.9  # of a time limit, which leaves the other scores a first look
-_PASS = 4  # exact values of single scores that cost as much as a pass for all
+_CHEAP = 100  # scores that go first when time is short
+_SECONDS = 3e-9  # for each multiplication in a forward pass. Less time, some ten whole passes, is short.
 
 
 class SharingFamily(GameFamily):
@@ -56,8 +59,7 @@ class SharingFamily(GameFamily):
         is_suited = len(chosen) > _FEW and len(game.gates.left) <= _MOST_EDGES and game.degree >= HIGH_DEGREE
         if is_suited and game.numbers.signs.min() >= 0 and (differing := _differing(game)):
             with suppress(Expired):
-                search = SharedSearch(game, differing, deadline.share(_SHARE))
-                yield from search.extremes(chosen, search.sensitive())
+                yield from SharedSearch(game, differing, deadline.share(_SHARE)).extremes(chosen)
 
 
 def _differing(game: Game) -> dict[int, tuple[Fraction, ...]] | None:
@@ -72,17 +74,24 @@ def _differing(game: Game) -> dict[int, tuple[Fraction, ...]] | None:
 
 
 class _Group(NamedTuple):
-    """Scores, each with a sign, whose g has its maximum among the vertices with these `sides`."""
+    """Scores, each with a sign, and a face of the box in which the maximum of each sign × g is sought."""
 
     scores: np.ndarray
     signs: np.ndarray
     sides: np.ndarray
 
+    def part(self, members: np.ndarray | list[int]) -> _Group:
+        return _Group(self.scores[members], self.signs[members], self.sides)
+
+    @property
+    def ends(self) -> list[tuple[int, int]]:
+        return list(zip(self.scores.tolist(), self.signs.tolist(), strict=True))
+
 
 class SharedSearch:
-    """Splits the scores into groups by the ends that they want, and settles the largest groups first.
+    """Splits the scores into groups by the vertices that they want, and takes the largest group first.
 
-    It only ever fixes a variable whose slope keeps its sign. A score that needs branching is left out.
+    Where no slope keeps its sign, a large group tries both ends of a variable. A small one is left out.
     """
 
     def __init__(self, game: Game, differing: dict[int, tuple[Fraction, ...]], deadline: Deadline) -> None:
@@ -93,39 +102,80 @@ class SharedSearch:
         self._high = np.zeros(game.variables, dtype=np.int8)
         """The end of each variable at which u is greater."""
         self._high[list(differing)] = [last > first for first, last in differing.values()]
-        # Only the two derivatives' factors can be negative, and each is rounded outwards by over 2⁻⁵² of its
-        # size. So a slope's bounds have 2⁻¹⁰⁴ of its terms' sizes to spare, which covers this rule's error.
+        # The sweeps' own rounding covers this rule's error. A slope is a sum of terms, each of which keeps
+        # its sign for all t. Call the sum of their absolute values its size. Two factors in a term are
+        # derivatives of inputs, and the others are not negative. The intervals of those two reach 2⁻⁵² of
+        # their size past the truth on each side. Margins add in a sum, and at least multiply in a product, so
+        # the slope's bounds have a margin of 2⁻¹⁰⁴ of its size. The rule is off by at most 2⁻¹⁰⁶ of it.
         rule = nearly_exact_rule(game.index, game.degree)
         self._passes = in_passes(rule._replace(weight=rule.weight * _MAGNIFIED))
+        self.is_sensitive = self._sensitive()
+        self._is_together = self.is_sensitive.copy()
+        self._is_together[[j for j, u in differing.items() if not all(u)]] = False  # u_j = 0 would hide g_j
 
-    def extremes(self, chosen: Sequence[int], is_sensitive: np.ndarray) -> Iterator[Extreme]:
+    def extremes(self, chosen: Sequence[int]) -> Iterator[Extreme]:
+        """The extremes that it proves. It raises `Expired` at the deadline."""
+        is_cheap, turn = self._cheap(chosen), count()
+        waiting: list[tuple[tuple[int, ...], _Group]] = []
+        faces: Counter[tuple[int, int]] = Counter()  # how many each end has yet to search
+        best: dict[tuple[int, int], Extreme] = {}
+
+        def add(groups: Iterable[_Group]) -> None:
+            for group in groups:
+                goes_first = is_cheap[group.scores].all() and 4 * len(group.scores) >= _CHEAP
+                order = not goes_first, -len(group.scores), group.scores[0], next(turn)
+                heapq.heappush(waiting, (order, group))
+                faces.update(group.ends)
+
+        add(self._first_groups(chosen, is_cheap))
+        while waiting:
+            group = heapq.heappop(waiting)[1]
+            self._deadline.progress.detail = f"{len(group.scores):,} extremes together"
+            if (group.sides != FREE).all():
+                faces.subtract(group.ends)
+                for end, found in zip(group.ends, self._evaluated(group), strict=True):
+                    best[end] = best[end] if end in best and best[end][-1] > found[-1] else found
+                    if not faces[end]:
+                        yield best.pop(end)
+                continue
+            for part in self._split(group):
+                if smaller := [part] if (part.sides != group.sides).any() else _halves(part):
+                    faces.subtract(part.ends)
+                    add(smaller)
+
+    def _first_groups(self, chosen: Sequence[int], is_cheap: np.ndarray) -> Iterator[_Group]:
+        """The sensitive scores, with the cheap ones apart, and then a group for each other score."""
         whole = np.where(np.isin(np.arange(len(self._high)), list(self._differing)), FREE, 0).astype(np.int8)
-        together, waiting, turn = [], [], count()
-        for i in sorted(self._differing.keys() & chosen):
-            if is_sensitive[i] and all(self._differing[i]):  # where u_i is 0, the score does not show g_i
-                together += [(i, -1), (i, 1)]
-            else:
-                sides = whole.copy()
-                sides[i] = self._high[i]
-                waiting.append(((0, i, next(turn)), _Group(np.array([i, i]), np.array([-1, 1]), sides)))
-        scores, signs = np.array(together, dtype=int).reshape(-1, 2).T
-        parts = self._split(_Group(scores, signs, whole), is_sensitive) if together else ()
-        while True:
-            for part in parts:
-                heapq.heappush(waiting, ((-len(part.scores), part.scores[0], next(turn)), part))
-            if not waiting:
-                return
-            if ((group := heapq.heappop(waiting)[1]).sides == FREE).any():
-                parts = self._split(group, np.zeros_like(is_sensitive))
-            else:
-                parts = ()
-                yield from self._settled(group)
+        scores = np.array(sorted(self._differing.keys() & chosen), dtype=int)
+        together = scores[self._is_together[scores]]
+        groups = [_Group(together.repeat(2), np.tile([-1, 1], len(together)), whole)]
+        if len(self._differing) - self.is_sensitive.sum() < is_cheap.sum():  # the same sweeps serve both
+            groups = list(self._split(groups[0]))
+        for group, cheap in product(groups, (True, False)):
+            if (members := is_cheap[group.scores] == cheap).any():
+                yield group.part(members)
+        for i in scores[~self._is_together[scores]]:
+            yield _Group(np.array([i, i]), np.array([-1, 1]), _fixed(whole, i, self._high[i]))
 
-    def _split(self, group: _Group, is_sensitive: np.ndarray) -> Iterator[_Group]:
-        """Parts with more variables fixed. Those marked sensitive need no sweep, as the scores are too."""
+    def _cheap(self, chosen: Sequence[int]) -> np.ndarray:
+        """If time is short, marks the sensitive scores that need the least of an exact backward pass."""
+        game, gates = self._game, self._game.gates
+        is_cheap, costs = np.zeros(game.players, dtype=bool), multiplications(gates, game.player >= 0)
+        if self._deadline.remaining < _SECONDS * costs.sum() * len(game.grid.residues().primes):
+            above = [0.0] * gates.slots  # the cost of all paths from the output to each slot
+            owners = np.repeat(np.arange(gates.inputs, gates.slots), np.diff(gates.start))
+            for slot, a, b, cost in np.column_stack([owners, gates.left, gates.right, costs])[::-1].tolist():
+                above[a] += above[slot] + cost
+                above[b] += above[slot] + cost
+            order = np.bincount(game.player + 1, above[: gates.inputs], game.players + 1)[1:].argsort()
+            is_cheap[order[self._is_together[order] & np.isin(order, chosen)][:_CHEAP]] = True
+        return is_cheap
+
+    def _split(self, group: _Group) -> Iterator[_Group]:
+        """The group in parts, with each variable fixed in which their slopes keep a sign."""
         scores, signs, sides = group
-        free = np.flatnonzero((sides == FREE) & ~is_sensitive)
-        self._deadline.progress.detail = f"{len(scores):,} extremes together"
+        is_known = self.is_sensitive & self._is_together[scores[0]]
+        free = np.flatnonzero((sides == FREE) & ~is_known)
         if len(free) < len(set(scores.tolist())):
             slopes = self._slopes(free, scores, sides).swapaxes(0, 1)
             slopes = slopes * np.where(self._high[scores, None] == self._high[free], 1, -1)[..., None]
@@ -140,11 +190,11 @@ class SharedSearch:
             alike = defaultdict(list)
             for k, wanted in zip(own, map(bytes, ends.astype(np.int8, order="C")), strict=True):
                 alike[wanted].append(k)
+            known = np.where(is_known, self._high ^ (sign > 0), sides)
             for wanted, members in alike.items():
-                fixed = np.where(is_sensitive, self._high ^ (sign > 0), sides)
-                fixed[free] = np.frombuffer(wanted, dtype=np.int8)
-                if (fixed != sides).any():
-                    yield _Group(scores[members], signs[members], fixed)
+                yield _Group(
+                    scores[members], signs[members], _fixed(known, free, np.frombuffer(wanted, np.int8))
+                )
 
     def _slopes(self, scores: np.ndarray, variables: np.ndarray, sides: np.ndarray) -> np.ndarray:
         """The signs of a low and a high bound on each score's g's slope in each variable."""
@@ -158,7 +208,7 @@ class SharedSearch:
             len(scores), len(variables), 2
         )
 
-    def sensitive(self) -> np.ndarray:
+    def _sensitive(self) -> np.ndarray:
         """Marks features that are proved sensitive.
 
         A_i is greatest when every input is, and there it is F plus F's slope as feature i comes to differ.
@@ -175,13 +225,24 @@ class SharedSearch:
         most = enclose(replace(mean, corners=corners), deadline, np.zeros(game.variables), passes=passes)
         return np.asarray(most.high + most.slopes[:, 1] < _HALF * least)
 
-    def _settled(self, group: _Group) -> Iterator[Extreme]:
-        """Evaluate the group's vertex, and give each score's own variable its better end."""
+    def _evaluated(self, group: _Group) -> Iterator[Extreme]:
+        """The scores at the group's vertex, each with its own variable moved to the better end."""
         vertex, scores = tuple(group.sides.tolist()), group.scores.tolist()
-        if len(scores) >= _PASS:
-            values = self._game.values(vertex, exact=True, deadline=self._deadline)[0][scores].tolist()
-        else:
-            values = [self._derivatives.objective({i: 1}).value(vertex, self._deadline) for i in scores]
+        values = self._game.values(vertex, exact=True, only=scores, deadline=self._deadline)[0][scores]
         for i, sign, value in zip(scores, group.signs.tolist(), values, strict=True):
             end, u = int(self._high[i]) ^ (sign * value.numerator < 0), self._differing[i]
             yield i, sign, (*vertex[:i], end, *vertex[i + 1 :]), value * (sign * u[end] / u[vertex[i]])
+
+
+def _fixed(sides: np.ndarray, variables: np.ndarray | int, ends: np.ndarray | int) -> np.ndarray:
+    sides = sides.copy()
+    sides[variables] = ends
+    return sides
+
+
+def _halves(group: _Group) -> list[_Group]:
+    """The group at each end of a free variable, or nothing if its vertices outnumber its scores."""
+    free = np.flatnonzero(group.sides == FREE)
+    if 2 ** len(free) > len(group.scores):
+        return []
+    return [group._replace(sides=_fixed(group.sides, free[0], end)) for end in (0, 1)]

@@ -70,14 +70,11 @@ class Integral:
 
     def value(self, point: Point, deadline: Deadline | None = None) -> Fraction:
         """The exact value at any point of the box. It raises `Expired` if it runs well past the deadline."""
-        limit = None if deadline is None else Deadline(deadline.remaining + _GRACE_SECONDS)
         ends, variable = self.corners.reshape(-1, 2), np.repeat(self.variable, 2)
         numbers, positions = interpolate(self.grid.numbers, ends, variable, point)
-        system, (first, last) = (
-            refine(self.grid, numbers, point).residues(),
-            positions.reshape(-1, 2).T.copy(),
-        )
-        totals = integrate_exactly(self.gates, system, first, last, self.index, self.degree, deadline=limit)
+        system = refine(self.grid, numbers, point).residues()
+        inputs = system.table, positions[0::2].copy(), positions[1::2].copy()
+        totals = integrate_exactly(self.gates, system, inputs, self.index, self.degree, with_grace(deadline))
         return self.sign * system.read(totals)[0]
 
     def restrict(self, sides: np.ndarray | None = None) -> Integral:
@@ -87,6 +84,11 @@ class Integral:
         gates, kept = prune(self.gates, nonzero)
         variable, corners = variable[kept], corners.take(kept, 0)
         return Integral(gates, self.variables, variable, corners, self.grid, self.index, self.sign)
+
+
+def with_grace(deadline: Deadline | None) -> Deadline | None:
+    """The deadline for an exact evaluation, which is a little later than the search's."""
+    return None if deadline is None else Deadline(deadline.remaining + _GRACE_SECONDS)
 
 
 @compiled
