@@ -178,15 +178,20 @@ def test_a_feature_that_cannot_move_a_score_keeps_the_origins_marginal():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_search_that_is_stopped_at_any_step_gives_a_true_bound_and_an_exact_value(monkeypatch, seed):
+def test_a_search_that_is_stopped_at_any_step_gives_true_results_and_can_go_on(monkeypatch, seed):
     model, entity, band, scores = small_case(seed)
-    family = BandFamily(model, entity, band.bins(model))
+    family, resumed = BandFamily(model, entity, band.bins(model)), 0
     for steps in range(16):
         monkeypatch.setattr(Deadline, "expired", partial(next, iter([False] * steps), True))
         found = narrowing.maximize(family.objective({0: 1}), Deadline())
         assert found.bound is None or found.bound >= max(scores[:, 0])
         if found.point is not None:
             assert check_witness(model, entity, band, family.witness(found.point))["a"] == found.value
+        monkeypatch.undo()
+        if found.resume:
+            found, resumed = found.resume(Deadline()), resumed + 1
+            assert found.value == found.bound == max(scores[:, 0]) and not found.resume
+    assert resumed
 
 
 def test_no_time_gives_bounds_and_no_answer():

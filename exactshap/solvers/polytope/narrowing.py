@@ -28,7 +28,7 @@ from exactshap.objective import Point
 from exactshap.objective.polytope.polytopes import Polytope
 from exactshap.objective.polytope.reduction import Reduced
 from exactshap.objective.polytope.taylor import Expander, Tangent, Taylor
-from exactshap.objective.polytope.terms import Blockwise
+from exactshap.objective.polytope.terms import Blockwise, ProductTerms
 from exactshap.solvers.polytope.exchanges import exchange
 from exactshap.solvers.protocol import Finding, Goal, Maximum
 
@@ -48,18 +48,12 @@ _DETAIL = 1e-3  # about this part of the gap is given up to the monomials that a
 
 
 def maximize(objective: Blockwise, deadline: Deadline) -> Maximum:
-    """Reserves time to evaluate the best point exactly. If too little is left, it gives only a bound."""
-    attain = deadline.remaining > 1.5 * objective.exact_seconds
-    search = PolytopeSearch(
-        objective, None, deadline.within(max(deadline.remaining - attain * objective.exact_seconds, 0))
-    )
-    search.run()
-    return search.maximum(attain)
+    return PolytopeSearch(objective, None).maximize(deadline)
 
 
 def find(objective: Blockwise, goal: Goal, deadline: Deadline) -> Finding:
-    search = PolytopeSearch(objective, goal, deadline)
-    search.run()
+    search = PolytopeSearch(objective, goal)
+    search.run(deadline)
     return search.finding()
 
 
@@ -77,10 +71,13 @@ class _Met(Exception):
 
 
 class PolytopeSearch:
-    """One search. A maximum is always at the best `point` so far, or in an open or abandoned node."""
+    """One search, which can be resumed.
 
-    def __init__(self, objective: Blockwise, goal: Goal | None, deadline: Deadline) -> None:
-        self.objective, self.goal, self.deadline = objective, goal, deadline
+    A maximum is always at the best `point` so far, or in an open or abandoned node.
+    """
+
+    def __init__(self, objective: Blockwise, goal: Goal | None) -> None:
+        self.objective, self.goal = objective, goal
         self.open: list[_Subpolytope] = []
         self.abandoned, self.explored, self.ties, self.cause = math.inf, 0, 0, Cause.TIME
         self.point: Point | None = None
@@ -92,32 +89,51 @@ class PolytopeSearch:
         self.cut = goal.cut() if goal else -math.inf
         """A node whose bound is at most this is of no interest."""
 
-    def run(self) -> None:
-        with suppress(Expired, _Met):
-            self.deadline.check()
-            if (terms := self.objective.listing()) is None:
+    def run(self, deadline: Deadline) -> None:
+        self.deadline = deadline
+        with suppress(Expired, _Met), np.errstate(over="ignore", invalid="ignore"):
+            deadline.check()
+            if self.open:
+                self.expander.deadline = deadline
+                heapq.heapify(self.open)  # the first node's bound may have fallen before time ran out
+            elif (terms := self.objective.listing()) is not None:
+                self._begin(terms)
+            else:
                 self.cause = Cause.SIZE
                 return self._evaluate(self.objective.start)
-            self.reduced = Reduced(self.objective, terms.sets)
-            terms = terms._replace(sets=self.reduced.sets)
-            self.expander = Expander(self.reduced.objective, terms, self.deadline)
-            self.root, self.candidate = self.reduced.objective.region, self.reduced.objective.start
-            self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
-            with np.errstate(over="ignore", invalid="ignore"):
-                self._ascend(self.candidate, self._try(self.candidate), once=not self.goal)
-                self._branch()
+            self._branch()
 
-    def maximum(self, attain: bool) -> Maximum:
+    def maximize(self, deadline: Deadline) -> Maximum:
+        """Reserves time to evaluate the best point exactly. If too little is left, it gives only a bound."""
+        attain = deadline.remaining > 1.5 * self.objective.exact_seconds
+        self.run(deadline.within(max(deadline.remaining - attain * self.objective.exact_seconds, 0)))
         if attain and self.estimate > -math.inf:
             self._offer(self.candidate)
         bounds = [self._bound(), self.cut] + ([] if self.value is None else [self.value])
         bound = None if max(bounds) == math.inf else Fraction(max(bounds))
+        if self.open and self.cause is Cause.TIME and (bound is None or bound != self.value):
+            return Maximum(self.point, self.value, bound, resume=self.maximize, bytes=self._bytes())
         return Maximum(self.point, self.value, bound, cause=self.cause)
 
     def finding(self) -> Finding:
         if self.goal and self.value is not None and self.goal.met_by(self.value):
             return Finding(True, self.point)
         return Finding(False if self._bound() <= self.cut else None, cause=self.cause)
+
+    def _begin(self, terms: ProductTerms) -> None:
+        self.reduced = Reduced(self.objective, terms.sets)
+        terms = terms._replace(sets=self.reduced.sets)
+        self.expander = Expander(self.reduced.objective, terms, self.deadline)
+        self.root, self.candidate = self.reduced.objective.region, self.reduced.objective.start
+        self.open, self.abandoned = [_Subpolytope(-math.inf, self.root)], -math.inf
+        self._ascend(self.candidate, self._try(self.candidate), once=not self.goal)
+
+    def _bytes(self) -> int:
+        """Roughly what the terms, the open nodes and their polynomials take."""
+        terms, taylors = self.expander.terms, {node.taylor for node in self.open if node.taylor}
+        factors, monomials = len(terms.kind) + len(terms.sets.items), sum(len(t.parent) for t in taylors)
+        variables = (len(self.open) + len(taylors)) * len(self.root.low) + len(self.objective.region.low)
+        return 8 * factors + 32 * len(terms.weight) + 16 * monomials + 64 * variables
 
     def _bound(self) -> float:
         return max([self.abandoned, *(-node.priority for node in self.open)])
