@@ -47,8 +47,8 @@ _MOST_EDGES = 300_000
 _HALF = 0.499  # less a margin for the rounding of the weights
 _MAGNIFIED = 2.0**270  # Only the slopes' signs matter, and this keeps those of very small ones.
 _SHARE = 0.9  # of a time limit, which leaves the other scores a first look
-_CHEAP = 100  # scores that go first when time is short
-_SECONDS = 3e-9  # for each multiplication in a forward pass. Less time, some ten whole passes, is short.
+_CHEAP = 64  # scores that go first when time is short
+_SECONDS = 3e-9  # for each multiplication: enough for some ten exact passes. Any less time is short.
 
 
 class SharingFamily(GameFamily):
@@ -228,7 +228,12 @@ class SharedSearch:
     def _evaluated(self, group: _Group) -> Iterator[Extreme]:
         """The scores at the group's vertex, each with its own variable moved to the better end."""
         vertex, scores = tuple(group.sides.tolist()), group.scores.tolist()
-        values = self._game.values(vertex, exact=True, only=scores, deadline=self._deadline)[0][scores]
+        if len(scores) == 1:  # which needs no backward pass
+            values = [self._derivatives.objective({scores[0]: 1}).value(vertex, self._deadline)]
+        else:
+            values = self._game.values(vertex, exact=True, only=scores, deadline=self._deadline)[0][
+                scores
+            ].tolist()
         for i, sign, value in zip(scores, group.signs.tolist(), values, strict=True):
             end, u = int(self._high[i]) ^ (sign * value.numerator < 0), self._differing[i]
             yield i, sign, (*vertex[:i], end, *vertex[i + 1 :]), value * (sign * u[end] / u[vertex[i]])
