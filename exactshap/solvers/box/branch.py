@@ -13,10 +13,8 @@ searched depth first, so a deadline leaves a good bound. The worst case takes ex
 
 from __future__ import annotations
 
-import heapq
 import math
 from contextlib import suppress
-from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -29,11 +27,10 @@ from exactshap.objective.box.differences import Differences, is_diagram
 from exactshap.objective.box.enclosure import Enclosure, enclose
 from exactshap.objective.box.expansion import MAX_PRODUCTS, Expansion
 from exactshap.objective.box.integral import FREE, Integral
-from exactshap.solvers.box.refinement import FIRST, OpenNode, Refinement
+from exactshap.solvers.box.frontier import Frontier, Subbox
+from exactshap.solvers.box.gradients import climb, mean_value_bound
+from exactshap.solvers.box.refinement import OpenNode, Refinement
 from exactshap.solvers.protocol import Finding, Goal, Maximum
-
-FRONTIER_BYTES = 200_000_000
-"""Once the open nodes hold this much, the search goes depth first."""
 
 _SWEEP_COST = 12  # a sweep costs about this many of an expansion's products for each edge
 _FIRST_ALLOWANCE = 4  # sweeps' worth of expansion that is tried at once
@@ -53,24 +50,6 @@ def find(objective: Integral, goal: Goal, deadline: Deadline) -> Finding:
     return search.finding()
 
 
-@dataclass(order=True)
-class _Subbox:
-    priority: float
-    """Minus an upper bound."""
-    sides: np.ndarray = field(compare=False)
-    view: Integral | Centred = field(compare=False)
-    """The objective, with some or all of the fixed variables substituted."""
-    lightest: float = field(default=FIRST, compare=False)
-    """The lightest mass to keep when the view is next truncated, or 0 if it is not to be."""
-
-    @property
-    def bytes(self) -> int:
-        shared = (
-            3 * self.view.masks.nbytes if isinstance(self.view, Centred) else 24 * len(self.view.gates.left)
-        )
-        return shared + self.sides.nbytes + 1000
-
-
 class BoxSearch:
     """One search, which can be resumed. With a goal it stops at the first point that meets it."""
 
@@ -79,37 +58,31 @@ class BoxSearch:
         self._cut = goal.cut() if goal else -math.inf
         self._point: Point | None = None
         self._value: Fraction | None = None
-        self._dive = [_Subbox(-math.inf, np.full(objective.variables, FREE, dtype=np.int8), objective)]
-        self._frontier: list[_Subbox] = []
-        self._frontier_bytes = 0
+        self._frontier = Frontier(objective)
         self._allowance = float(_FIRST_ALLOWANCE * _SWEEP_COST * len(objective.gates.left))
         self._deadline = Deadline()
         self._is_subtracted = False
         self._slopes_due = 0.0
         self._refinement = Refinement(objective, shares=goal is None)
-        self._offered: Point | None = None
+        self._offered: Point | None = None  # the last vertex that was evaluated
         self.nodes = 0
         self.work = 0.0
         """The seconds that the search so far takes on a typical machine. Unlike a clock, it is repeatable."""
 
     @property
     def finished(self) -> bool:
-        return not (self._dive or self._frontier) or (self._decides and self._point is not None)
+        return not self._frontier or (self._decides and self._point is not None)
 
     def maximize(self, deadline: Deadline) -> Maximum:
         self.run(deadline)
         return self.maximum()
 
     def maximum(self) -> Maximum:
-        high = -min((node.priority for node in self._dive + self._frontier[:1]), default=math.inf)
+        high = self._frontier.high
         if self._value is not None and self._value >= high:
             return Maximum(self._point, self._value, self._value)
         bound = Fraction(high) if high < math.inf else None
-        held = (
-            self._frontier_bytes
-            + sum(node.bytes for node in self._dive)
-            + 64 * len(self._objective.gates.left)
-        )
+        held = self._frontier.bytes + 64 * len(self._objective.gates.left)
         return Maximum(self._point, self._value, bound, resume=self.maximize, bytes=held)
 
     def finding(self) -> Finding:
@@ -121,19 +94,11 @@ class BoxSearch:
         with suppress(Expired):
             while not self.finished and self.work < work:
                 deadline.check()
-                if not self._dive:
-                    self._dive.append(heapq.heappop(self._frontier))
-                    self._frontier_bytes -= self._dive[-1].bytes
-                children = self._visit(self._dive[-1])
-                self._dive.pop()
-                if children and self._frontier_bytes < FRONTIER_BYTES:
-                    self._frontier_bytes += children[0].bytes
-                    heapq.heappush(self._frontier, children.pop(0))
-                self._dive += children
+                self._frontier.replace(self._visit(self._frontier.current()))
                 self.nodes += 1
                 deadline.progress.detail = f"{self.nodes:,} nodes, {len(self._frontier):,} open"
 
-    def _visit(self, node: _Subbox) -> list[_Subbox]:
+    def _visit(self, node: Subbox) -> list[Subbox]:
         """What replaces the node: nothing, itself with another view, or two children, the better last."""
         if -node.priority <= self._cut:
             return []
@@ -145,7 +110,7 @@ class BoxSearch:
         node.lightest = 0.0
         return self._visit_gates(node, node.view)
 
-    def _visit_gates(self, node: _Subbox, integral: Integral) -> list[_Subbox]:
+    def _visit_gates(self, node: Subbox, integral: Integral) -> list[Subbox]:
         sides = node.sides
         while True:
             integral = integral.restrict(sides)
@@ -178,14 +143,15 @@ class BoxSearch:
             if _bound(polynomial, summary.high - 4 * summary.noise) <= -node.priority:
                 return self._visit_polynomial(node, polynomial)
             self._allowance = expansion.products / 4
-        if self._closes(node, self._mean_value_bound(integral, bounds)):
+        if self._closes(node, mean_value_bound(integral, bounds.slopes, self._deadline)):
             return []
         if not self.nodes:
-            self._offer(self._climb(integral, sides, bounds), integral)
+            vertex = climb(integral, bounds.slopes, self._deadline.share(0.5))
+            self._offer(np.where(sides == FREE, vertex, sides), integral)
         low, high = bounds.slopes[free].T
         with np.errstate(invalid="ignore"):
             pick = int(np.argmax(np.minimum(-low, high) + bounds.drops[free].max(axis=1)))
-            return _children(node, integral, free[pick], high[pick] + low[pick] > 0, highs[pick])
+            return node.split(integral, free[pick], high[pick] + low[pick] > 0, highs[pick])
 
     def _subtract(self, integral: Integral, sides: np.ndarray, bounds: Enclosure) -> Integral | None:
         """Once, at the root: the objective with its differences worked out, if that bounds it better."""
@@ -224,7 +190,7 @@ class BoxSearch:
         self._slopes_due = self.work + 2 * cost
         return False
 
-    def _visit_polynomial(self, node: _Subbox, polynomial: Centred) -> list[_Subbox]:
+    def _visit_polynomial(self, node: Subbox, polynomial: Centred) -> list[Subbox]:
         sides, exact = node.sides, False
         while True:
             self.work += 4e-5 + 5e-8 * len(polynomial.masks)
@@ -259,11 +225,11 @@ class BoxSearch:
         upwards = summary.linear[pick] > 0
         worse = _bound(polynomial, summary.high + summary.noise - 2 * abs(summary.linear[pick]))
         highs = (worse, math.inf) if upwards else (math.inf, worse)
-        return _children(node, polynomial, polynomial.variables[pick], upwards, highs)
+        return node.split(polynomial, polynomial.variables[pick], upwards, highs)
 
     def _refine(
-        self, node: _Subbox, polynomial: Centred, bounds: CoefficientBounds, rest: Remainder
-    ) -> list[_Subbox] | None:
+        self, node: Subbox, polynomial: Centred, bounds: CoefficientBounds, rest: Remainder
+    ) -> list[Subbox] | None:
         """No node if it closes, or the node itself if it needs more terms. None if it is to be split."""
         node.view, (vertex, high) = polynomial, polynomial.peak(node.sides)
         if not self._closes(node, high) and self._offered is None:
@@ -280,7 +246,7 @@ class BoxSearch:
         self._allowance = MAX_PRODUCTS
         return [node]
 
-    def _closes(self, node: _Subbox, high: float) -> bool:
+    def _closes(self, node: Subbox, high: float) -> bool:
         node.priority = max(node.priority, -high)
         return high <= self._cut
 
@@ -288,34 +254,6 @@ class BoxSearch:
         if self._goal is None or (polynomial.offset == 0 and polynomial.unit == 1):
             return self._cut
         return self._goal.cut(polynomial.offset, polynomial.unit)
-
-    def _mean_value_bound(self, integral: Integral, bounds: Enclosure) -> float:
-        """The value at the point from which the slopes can gain least, plus that gain."""
-        if not np.isfinite(bounds.slopes).all():
-            return math.inf
-        fall, rise = np.maximum(-bounds.slopes[:, 0], 0.0), np.maximum(bounds.slopes[:, 1], 0.0)
-        point = np.rint(256 * rise / np.maximum(rise + fall, 1e-300)) / 256
-        gain = float(np.maximum(rise * (1 - point), fall * point).sum()) * (1 + 1e-9)
-        return math.nextafter(enclose(integral, self._deadline, point, slopes=False).high + gain, math.inf)
-
-    def _climb(self, integral: Integral, sides: np.ndarray, bounds: Enclosure) -> np.ndarray:
-        """A good vertex: follow the slopes, moving fewer variables at once when many overshoot."""
-        with np.errstate(invalid="ignore"):
-            best = (bounds.slopes.sum(axis=1) > 0).astype(np.float64)
-            with suppress(Expired):
-                deadline = self._deadline.share(0.5)
-                here, count = enclose(integral, deadline, best), len(best)
-                for _ in range(40):
-                    gain = here.slopes.sum(axis=1) * (1 - 2 * best)
-                    if not (count := min(count, int((gain > 0).sum()))):
-                        break
-                    moved, point = np.argsort(-gain)[:count], best.copy()
-                    point[moved] = 1 - point[moved]
-                    there = enclose(integral, deadline, point)
-                    best, here, count = (
-                        (point, there, 2 * count) if there.low > here.low else (best, here, count // 2)
-                    )
-        return np.where(sides == FREE, best, sides)
 
     def _offer(self, sides: np.ndarray, integral: Integral) -> None:
         """Evaluate a vertex exactly, and keep it if it meets the goal. Free variables go to 0."""
@@ -332,17 +270,3 @@ def _bound(polynomial: Centred, high: float) -> float:
     if polynomial.offset == 0 and polynomial.unit == 1:
         return high
     return float_above(polynomial.offset + polynomial.unit * Fraction(high))
-
-
-def _children(
-    node: _Subbox,
-    view: Integral | Centred,
-    variable: int,
-    upwards: bool,
-    highs: np.ndarray | tuple[float, float],
-) -> list[_Subbox]:
-    children = [
-        _Subbox(max(node.priority, -highs[end]), node.sides.copy(), view, node.lightest) for end in (0, 1)
-    ]
-    children[0].sides[variable], children[1].sides[variable] = 0, 1
-    return children if upwards else children[::-1]

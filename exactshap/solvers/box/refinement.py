@@ -1,7 +1,8 @@
 """How many terms of a deep forest's polynomial a search keeps: few at first, and more where they are missed.
 
-A truncation's remainder falls about as fast as its work grows. Both fall much faster as variables are fixed,
-so the aim is a remainder just small enough for that to start.
+Halving a truncation's remainder takes about twice the work. Fixing variables shrinks both much faster, and a
+variable can be fixed once its linear term outweighs its other terms and its part of the remainder. So a
+search keeps just enough terms for that to start, and then truncates the smaller problem that is left.
 """
 
 from __future__ import annotations
@@ -48,9 +49,10 @@ class OpenNode(NamedTuple):
 
 
 class Refinement:
-    """The truncations of one search. If it `shares`, it is one end of an interval, and takes turns.
+    """The truncations of one search.
 
-    The other end maximises the negative, for which the truncations of the whole box serve as well.
+    If it `shares`, the search is for one end of an interval. The other end maximises the negative, so each
+    can use the other's truncation of the whole box. Such searches also take turns with other intervals'.
     """
 
     def __init__(self, objective: Integral, *, shares: bool) -> None:
@@ -78,11 +80,13 @@ class Refinement:
         It raises `Expired` if the next step does not fit in the time that is left.
         """
         rest = node.remainder
+        # Roughly the share of the remainder that has no fixed variable, and so would be left.
         kept = np.prod(1 - np.minimum(rest.by_variable[~node.free] / rest.total, 1))
         was_whole = len(node.free) == len(self._objective.support) and not self._has_split
         is_whole = self._shares and was_whole and kept > _NEARLY_WHOLE
         shrinks = 1 if is_whole else kept
-        seconds, enough = rest.seconds * shrinks + TINY, max(_SLIGHT * node.linear, node.room / 2) + TINY
+        seconds = rest.seconds * shrinks + TINY  # to expand again with the same lightest mass
+        enough = max(_SLIGHT * node.linear, node.room / 2) + TINY  # the remainder to aim at
         is_slight = rest.total < min(_MUCH_OF_GAP * node.gap, 1.5 * enough)
         if is_slight or _LEAST_GROWTH * seconds > MAX_SECONDS / 2:
             return self._before_splitting(node.sides)
