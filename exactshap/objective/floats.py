@@ -52,7 +52,9 @@ class FloatScores:
     def errors(self, vertex: Evaluation) -> np.ndarray:
         """Proved bounds on the scores' errors. They are not finite if floats are out of range.
 
-        A score is a sum of products. Evaluating it on the inputs' sizes gives the total size of those.
+        A score is a sum of products, each of which is off by a few roundoffs of its own size. The same pass
+        on the inputs' absolute values gives the total size of the products. That holds unless a product
+        underflows, so the least one is checked first. Then only an exact 0 has an error of 0.
         """
         roundings, node_bits = self._limits
         bits = np.maximum(-np.frexp(vertex.inputs)[1].min(axis=0), 0).astype(np.int64) + node_bits
@@ -61,7 +63,7 @@ class FloatScores:
         return self._scores(np.abs(vertex.inputs)) * (2 * roundings * ROUNDOFF)
 
     def slopes(self, start: Evaluation, weights: np.ndarray) -> np.ndarray:
-        """Roughly the slopes of a weighted sum of the scores, as `best` takes them."""
+        """The slopes of a weighted sum of the scores, as `best` takes them. Their errors have no bound."""
         inputs, weight = start.inputs, np.append(weights, 0.0)[self.player]
         adjoints = _integrate_adjoints(self.gates, inputs + 1j * (_STEP * weight * inputs[2]), self.rule)
         own = weight * adjoints.real.sum(axis=0)
@@ -109,7 +111,7 @@ def _integrate_adjoints(gates: Gates, inputs: np.ndarray, rule: Quadrature) -> n
         for k in range(count):
             value[k] = s * inputs[0, k] + t * inputs[1, k]
         for g in range(len(start) - 1):
-            total = adjoint[0]
+            total = adjoint[0]  # a zero of the inputs' type, real or complex
             for e in range(start[g], start[g + 1]):
                 total += value[left[e]] * value[right[e]]
             value[count + g] = total

@@ -1,16 +1,17 @@
 """The heavy terms of a sum of trees' centred polynomial, and a proved bound on all the others.
 
 A path of depth d has 2^d monomials, but on a narrow box most are tiny. Let y be ±1 at the ends of a gate's
-variable, so that each edge multiplies a child by a factor `centre` + `slope` × y. Then
+variable, so that each edge multiplies its child by a factor centre + slope × y. Call a gate's value at the
+box's centre its mean, and Σ slope × the child's mean its difference. Then
 
-    gate − its mean = y × difference + Σ factor × (child − its mean),
+    gate − its mean = y × difference + Σ factor × (child − its mean).
 
-where a mean is a value at the box's centre, and the difference is Σ slope × the child's mean. Unrolled, the
-output is its mean plus a term for each gate and each choice of `centre` or `slope` on the path to it. Large
-means cancel within each difference. A term's size is called its mass. One pass gives the total mass. A walk
-then lists the heavy terms and collects them by monomial, and the mass that it has not met bounds the rest.
+Apply this to each child in turn. The output becomes its mean plus one term for each gate and each choice of
+centre or slope on the path to it. Large means cancel within each difference, so the terms are small.
 
-All this is done at each node of the quadrature rule, so a term is a row of numbers until it is collected.
+All this is done at each node of the quadrature rule, and a term's mass is the integral of its absolute value.
+One pass gives the total mass of all terms. A walk then lists the heavy ones and collects them by monomial.
+The mass that it has not met bounds the rest, wherever the walk stops.
 """
 
 from __future__ import annotations
@@ -32,10 +33,10 @@ from exactshap.objective.box.integral import Integral
 MAX_SECONDS = 1.0
 """The work at which a walk stops. It then holds a few hundred megabytes at most."""
 
-_EDGE, _TERM, _MONOMIAL = 2e-8, 2e-8, 1e-7  # seconds for each: at one node, listed, and for each word
+_EDGE, _TERM, _MONOMIAL = 2e-8, 2e-8, 1e-7  # seconds for an edge at one node, a term, and a word of a mask
 _MAX_NUMBERS = 30_000_000  # in the table of gates, and in that of monomials
 _ROOM = 1 << 21  # numbers for the terms on the path that is being walked
-_HUGE = 1e100
+_HUGE = 1e100  # magnitudes lie between TINY and this, so nothing overflows, and underflow loses under TINY
 _CENTRE, _SLOPE, _SIZE = range(3)  # of an input; its size bounds the other two together
 _MEAN, _MAGNITUDE, _DIFFERENCE, _MASS, _PEAK, _REACH = range(6)  # of a gate
 
@@ -50,8 +51,9 @@ class _Tree(NamedTuple):
     """The position of each gate's variable in the support, or -1."""
     rule: Quadrature
     table: np.ndarray
-    """At each node: a gate's mean, its value on the inputs' sizes, its difference, the mass of its terms and
-    of the heaviest one, and the total size of the factors that multiply them on their way to the output."""
+    """For each gate, six rows with a number for each node: its mean, its magnitude (its value if every input
+    is replaced by its size), its difference, the mass of all its terms, its peak (the mass of the heaviest),
+    and its reach (the total size of the factors that multiply it on the way to the output)."""
     shares: np.ndarray
     """The heaviest term behind an edge's centre, and behind its slope, as shares of its gate's heaviest."""
 
@@ -93,11 +95,7 @@ class Truncation:
         """The polynomial without most of the terms whose mass is below `lightest`."""
         integral, count, edges = self.integral, len(self._masses), len(self.integral.gates.left)
         masks, sums, terms = self._monomials(lightest)
-        # Sizes bound all that is rounded. A mean's error enters the difference of every gate above it.
-        roundings = heaviest_product(integral.gates, np.full(integral.gates.inputs, 16), 2)
-        roundings += 2 * len(self._tree.rule.t) + 8
-        additions = terms + edges + roundings
-        noise = 8 * ROUNDOFF * (roundings**2 * self._magnitude + additions * self.mass) + additions * TINY
+        noise = self._noise(terms)
         # Monomials that have nearly cancelled join the remainder, which they raise by less than a fifth.
         sizes = np.abs(sums[:, 0])
         is_slight = sizes < (self.mass - sums[:, 1].sum()) / (5 * len(masks))
@@ -114,8 +112,22 @@ class Truncation:
         coefficients = integral.sign * sums[kept, 0]
         return Centred(integral.support, masks[kept], coefficients, np.zeros(len(kept)), remainder=remainder)
 
+    def _noise(self, terms: int) -> float:
+        """A bound on the rounding errors of all the coefficients and masses together.
+
+        No product rounds more than r times, or passes more than r gates. So a gate's difference is off by at
+        most r roundoffs of the gate's magnitude, and the factors above it by r roundoffs of their sizes.
+        Multiplied by those sizes, the magnitudes of the gates at one depth add up to at most the output's.
+        That makes r² roundoffs of the output's magnitude, twice. The terms and masses that are then added up
+        total at most the mass. The factor 8 covers all these parts, and the errors of the errors.
+        """
+        gates = self.integral.gates
+        r = heaviest_product(gates, np.full(gates.inputs, 16), 2) + 2 * len(self._tree.rule.t) + 8
+        additions = terms + len(gates.left) + r
+        return 8 * ROUNDOFF * (r**2 * self._magnitude + additions * self.mass) + additions * TINY
+
     def _monomials(self, lightest: float) -> tuple[np.ndarray, np.ndarray, int]:
-        """Their masks, the constant's first, the sum and mass of each one's terms, and how many terms."""
+        """The masks, with the constant's first. Then each one's sum and mass, and the number of terms."""
         words = (len(self._masses) + 63) // 64
         most = table_bits(_MAX_NUMBERS // (2 + words)) - 2
         expected = min((self.mass / lightest) ** 0.64, _MAX_NUMBERS)  # as in fitted forests
