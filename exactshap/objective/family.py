@@ -13,6 +13,9 @@ from exactshap.objective.floats import FloatScores
 
 Kind = TypeVar("Kind", bound=Objective, covariant=True)
 
+WRITABLE = 300
+"""The most features for which every score may have a whole witness of its own in JSON."""
+
 Extreme = tuple[int, int, Point, Fraction]
 """A score's position, a sign, a point at which sign × score is proved greatest, and that greatest value."""
 

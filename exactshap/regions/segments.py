@@ -76,10 +76,7 @@ class _SegmentFamilies:
         circuit, segments, index = self._circuit, self._segments, self.index
         cells = entity_cells(circuit, entity, self._checked)
         if not isinstance(index, Lime | Resp):
-            game = segment_game(circuit, cells, segments, index)
-            if not (sets := self._interchangeable(cells)) and self._shares:
-                return SharingFamily(game, circuit.features, self._witness)
-            return symmetric.family(game, circuit.features, self._witness, sets)
+            return self._semivalues(segment_game(circuit, cells, segments, index), cells)
         values = circuit.feature_values(Table.entity(entity).filled(circuit.sparse_fill))
         if isinstance(index, Resp):
             return self._resp(bits(circuit, values).ravel().tolist(), deadline)
@@ -89,6 +86,16 @@ class _SegmentFamilies:
             lime_game(circuit, cells, tilts), circuit.features, partial(self._untilted, tilts)
         )
         family.centre = tuple(own.coordinate(Fraction(1, 2)) for own in tilts)
+        return family
+
+    def _semivalues(self, game: Game, cells: np.ndarray) -> GameFamily:
+        names, sets = self._circuit.features, self._interchangeable(cells)
+        family = (
+            SharingFamily(game, names, self._witness)
+            if self._shares and not sets
+            else symmetric.family(game, names, self._witness, sets)
+        )
+        family.has_interactions = True
         return family
 
     def _resp(self, entity: list[int], deadline: Deadline) -> GameFamily:
@@ -164,4 +171,4 @@ class _UnfinishedResp(GameFamily):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise LimitError("time ran out before RESP's smallest sets of flips were found: raise the time limit")
 
-    objective = scores = _refuse
+    objective = combination = scores = _refuse

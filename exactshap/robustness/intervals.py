@@ -14,7 +14,7 @@ from exactshap._support.unsettled import Cause
 from exactshap._support.workers import Kept
 from exactshap.data.names import position
 from exactshap.objective import Objective, Point
-from exactshap.objective.family import ScoreFamily
+from exactshap.objective.family import WRITABLE, ScoreFamily
 from exactshap.robustness.problem import Problem
 from exactshap.robustness.ranges import Interval, Intervals, Postponed
 from exactshap.robustness.schedule import affords, share_time
@@ -23,7 +23,6 @@ from exactshap.solvers.betting import sharing_risk
 from exactshap.solvers.protocol import Maximum, Resume
 
 _PAUSED_BYTES = 500_000_000  # for all the searches that wait for more time; any others start again
-_WRITABLE = 300  # features up to which every score may have a whole witness of its own in JSON
 _FEW = 10  # scores that are quicker to evaluate one by one than all together
 _MOMENT = 1e-3  # seconds for an evaluation, below which a problem is small enough to keep for later
 
@@ -137,7 +136,7 @@ class _IntervalSearch:
     def _centre(self) -> Any:
         """The centre as a witness. It is None with many features, all of which it would have to list."""
         family = self._family
-        is_useful = family.centre is not family.origin and len(family.names) <= _WRITABLE
+        is_useful = family.centre is not family.origin and len(family.names) <= WRITABLE
         return family.witness(family.centre) if is_useful else None
 
     def _evaluate(self, scores: _PointScores) -> None:

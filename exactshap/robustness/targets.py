@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
-from exactshap._support.about import INDEPENDENT
 from exactshap.data.targets import Target, Term, read_target
 from exactshap.errors import ExactShapError, brief
 from exactshap.objective import Objective, Point
@@ -29,14 +28,12 @@ class _TargetFamily(ScoreFamily[Objective]):
 
     def __init__(self, problem: Problem[Any], targets: Sequence[Target]) -> None:
         self._family = family = problem.family
-        is_semivalue = not (problem.about.index or "").startswith(("LIME", "RESP"))
-        is_game = isinstance(family, GameFamily) and problem.about.game == INDEPENDENT and is_semivalue
-        self._game = cast(GameFamily, family) if is_game else None
+        self._game = family if isinstance(family, GameFamily) else None
         self._own = len(family.names)
         self._terms = [target.terms(family.names) for target in targets]
         self.names, self.origin, self.centre = (*family.names, *targets), family.origin, family.centre
         for target in targets:
-            if target.kind == "interaction" and not self._game:
+            if target.kind == "interaction" and not (self._game and self._game.has_interactions):
                 raise ExactShapError(
                     f"{brief(target)} needs a Drift or a Box of binary features, and a Shapley, Banzhaf or "
                     "Beta index: for one distribution, use shap_interactions"

@@ -17,6 +17,7 @@ from exactshap.robustness.orders import UNKNOWN, MagnitudeOrder, NegativeOrder, 
 from exactshap.robustness.problem import Problem
 from exactshap.robustness.ranking import check_count
 from exactshap.robustness.results import RegionResult
+from exactshap.solvers.betting import Betting
 
 Direction = Literal["value", "negative", "magnitude"]
 
@@ -113,18 +114,19 @@ def top(problem: Problem[Any], deadline: Deadline, k: int, by: Direction) -> Top
     }
     scores = [problem.about.number(estimates[i]) for i in leaders]
     needed = None
-    if problem.about.confidence is not None:
+    if isinstance(order.solver, Betting):
         causes &= {Cause.TIME}
         if robust is None and not causes:
-            needed = _rows_needed(order, [(leaders[a], others[b]) for a, b in np.argwhere(~proved[across])])
+            unproved = [(leaders[a], others[b]) for a, b in np.argwhere(~proved[across])]
+            needed = _rows_needed(order, order.solver, unproved)
     features, certain = [names[i] for i in leaders], [names[i] for i in leaders if is_certain(i)]
     return Top(problem.about, by, features, scores, robust, certain, needed, witness, frozenset(causes))
 
 
-def _rows_needed(order: Order, pairs: list[tuple[int, int]]) -> int | None:
+def _rows_needed(order: Order, betting: Betting, pairs: list[tuple[int, int]]) -> int | None:
     """The sample size at which these pairs would part if the estimates stayed as they are. None for a tie."""
     scores = order.visited[0][1]
     signs = np.where(order.compared(scores) == scores, 1, -1).tolist()
     leads = [order.family.objective({a: signs[a], b: -signs[b]}) for a, b in pairs]
-    needed = max(map(order.solver.rows_needed, leads))  # type: ignore[attr-defined]
+    needed = max(map(betting.rows_needed, leads))
     return math.ceil(needed) if math.isfinite(needed) else None

@@ -1,6 +1,8 @@
 import pickle
-import time
 from fractions import Fraction
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import given, settings
 import exactshap as es
 from exactshap import strategies
 from exactshap.objective.box.family import GameFamily
-from exactshap.solvers.box import branch
+from exactshap.solvers.box import branch, frontier
 from exactshap.solvers.box import enumerate as enumeration
 from tests.awkward import TINY, awkward_cases
 from tests.truth import vertex_scores
@@ -21,7 +23,7 @@ REGION = es.Box({"x": (0.4, 0.6), "y": (0.4, 0.6), "z": (0.1, 0.2)})
 ROUTES = [
     ("branch", {}),
     ("branch", {(branch, "MAX_PRODUCTS"): -1}),
-    ("branch", {(branch, "FRONTIER_BYTES"): 0}),
+    ("branch", {(frontier, "MAX_BYTES"): 0}),
     ("enumerate", {}),
     ("enumerate", {(enumeration, "MAX_PRODUCTS"): 20, (enumeration, "_BLOCK_BITS"): 1}),
     ("enumerate", {(enumeration, "_FEW"): 0, (enumeration, "_BLOCK_BITS"): 2}),
@@ -142,20 +144,33 @@ def test_scores_that_the_limit_cannot_afford_are_computed_when_read(monkeypatch)
 
 def test_a_long_search_shows_progress_and_stops_at_an_interrupt(monkeypatch):
     (model, entity), lines = boosted(60, 60, 7), []
-    monkeypatch.setattr("exactshap._support.deadline.QUIET_SECONDS", 0.0)
-    monkeypatch.setattr("tqdm.tqdm", lambda desc, **_: lines.append(desc))
-    clock, calls = time.monotonic, iter(range(200))
 
-    def interrupted_clock():
-        if next(calls, None) is None:
-            monkeypatch.setattr(time, "monotonic", clock)
+    def show(text):
+        lines.append(text)
+        if "nodes" in text:
             raise KeyboardInterrupt
-        return clock()
 
-    monkeypatch.setattr(time, "monotonic", interrupted_clock)
+    line = SimpleNamespace(set_description_str=show, close=partial(lines.append, "closed"))
+    monkeypatch.setattr("tqdm.tqdm", lambda **_: line)
+    monkeypatch.setattr("exactshap._support.deadline.time", SimpleNamespace(monotonic=count().__next__))
     with pytest.raises(KeyboardInterrupt):
         es.shap_intervals(model, entity, es.Box(dict.fromkeys(model.features, (0, 1))), method="branch")
-    assert len(lines) == 1
+    assert "interval 1 of 60, 1 nodes" in lines[-2] and lines[-1] == "closed"
+
+
+def test_features_that_no_search_reaches_get_scores_from_two_more_vertices(monkeypatch):
+    model, entity = boosted(12, 10, 4)
+    box = es.Box(dict.fromkeys(model.features, (0.45, 0.55)))
+    monkeypatch.setattr("exactshap.robustness.intervals.share_time", lambda *_: None)
+    plain = es.shap_intervals(model, entity, box, time_limit=1000)
+    monkeypatch.setattr(GameFamily, "exact_seconds", 100.0)
+    hurried = es.shap_intervals(model, entity, box, time_limit=1000)
+    assert all(hurried[name].gap <= plain[name].gap for name in plain)
+    widths = [
+        sum(each.attained[1] - each.attained[0] for each in found.values()) for found in (plain, hurried)
+    ]
+    assert widths[1] > 1.5 * widths[0]
+    check_witnesses(model, entity, box, model.features[0], hurried[model.features[0]])
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,9 @@ def test_other_indices_take_a_difference_and_refuse_an_interaction(index):
     leads = [each["x"] - each["z"] for each in scores]
     found = es.shap_intervals(*posed, BOX, features=[lead], index=index)[lead]
     assert (found.low, found.high) == (min(leads), max(leads))
+    for a, b, sign in (lead, "y", 1), ("y", lead, -1):
+        holds = all(sign * (each["x"] - each["z"] - each["y"]) >= 0 for each in scores)
+        assert es.dominates(*posed, BOX, a, b, index=index).answer is holds
     at = {sympy.Symbol(f"p_{name}"): p for name, p in vertices[-1].items()}
     assert es.shap_polynomial(*posed, lead, index=index).subs(at) == leads[-1]
     for ask, *rest in (

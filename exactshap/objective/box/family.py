@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from exactshap._support.deadline import Deadline
 from exactshap.data.targets import Term
@@ -17,12 +19,17 @@ from exactshap.objective.box.derivative import Derivatives
 from exactshap.objective.box.enclosure import enclose, enclose_values
 from exactshap.objective.box.floats import float_values
 from exactshap.objective.box.integral import Integral
-from exactshap.objective.family import ScoreFamily
+from exactshap.objective.family import WRITABLE, ScoreFamily
 from exactshap.objective.floats import FloatScores
+
+_MARGIN = 3  # an exact pass is begun only with this many times its estimated time left
 
 
 class GameFamily(ScoreFamily[Integral]):
     """The players' values in a game, over the box of its variables."""
+
+    has_interactions = False
+    """Whether the game's second derivatives are the interactions between a model's features."""
 
     def __init__(self, game: Game, names: Sequence[str], witness: Callable[[Point], Any]) -> None:
         self.game, self.names, self._witness = game, tuple(names), witness
@@ -51,6 +58,23 @@ class GameFamily(ScoreFamily[Integral]):
 
     def in_floats(self) -> FloatScores:
         return float_values(self._derivatives)
+
+    def trial_points(self, chosen: Sequence[int], deadline: Deadline) -> Iterator[Point]:
+        """If time is too short to search for every score: two opposite vertices.
+
+        At the first, each variable is at the end that raises its own player's value. A search's first step
+        takes about as long as an exact pass, and finds better vertices.
+        """
+        seconds = self.exact_seconds
+        if len(self.names) > WRITABLE or not _MARGIN * seconds < deadline.remaining < len(chosen) * seconds:
+            return
+        with np.errstate(all="ignore"):
+            floats = self.in_floats()
+            slopes = floats.own_slopes(floats.at(self.centre))
+            raising, lowering = floats.best(slopes), floats.best(-slopes)
+        yield raising
+        if _MARGIN * seconds < deadline.remaining:
+            yield lowering
 
     def witness(self, point: Point) -> Any:
         return self._witness(point)
