@@ -18,7 +18,7 @@ from exactshap.certificates.parts import in_float64, region_writer, write_index,
 from exactshap.data.rows import Table
 from exactshap.data.types import Array, Entity, Frame
 from exactshap.distributions import Product
-from exactshap.errors import ExactShapError
+from exactshap.errors import ExactShapError, LimitError
 from exactshap.models.load import Model, load
 from exactshap.regions.region import Region
 from exactshap.regions.rows.region import RowRegion
@@ -55,7 +55,8 @@ def certify(
         does not take this model, region or size, an error says so.
 
     Cost:
-        Usually under twice that of the answer alone. Checking is slower, since it uses no floats.
+        Usually under twice that of the answer alone. Checking is slower, since it uses no floats. Near the
+        checker's limits on size, the call includes a check.
 
     Example:
         >>> import exactshap as es
@@ -68,7 +69,8 @@ def certify(
     with limited(time_limit) as deadline:
         circuit, row = load(model), Table.entity(entity)
         circuit.refuse_groups("a certificate")
-        limits.check_model(circuit)
+        effort = limits.Effort(deadline)
+        effort.add_model(circuit)
         written = write_index(index := fitted(read_index(index), circuit))
         circuit = in_float64(circuit, row, region)
         saved, names = write_model(circuit), circuit.features
@@ -77,9 +79,9 @@ def certify(
         if not problem.about.exact:
             raise refusal(limits.INEXACT)
         if isinstance(region, RowRegion):
-            limits.check_rows(circuit, circuit.encode(row)[0], region.cells(circuit))
+            effort.add_rows(circuit, circuit.encode(row)[0], region.cells(circuit))
         else:
-            limits.check_scores(problem.family, len(arguments) - (question == "reaches") or len(names))
+            effort.add_scores(problem.family, len(arguments) - (question == "reaches") or len(names))
         values, ranges = write_rows(circuit, row)[0], write_region(circuit, region)
         if isinstance(index, Lime):
             drawn = [value for marginal in ranges["marginals"].values() for value, _, _ in marginal]
@@ -87,22 +89,24 @@ def certify(
                 raise refusal("the checker takes LIME only where every feature is 0 or 1")
         try:
             answer, statements = claims.claim(problem, deadline, question, arguments)
-            hints = claims.hints(problem, deadline, statements)
+            document = {
+                "format": checker.FORMAT,
+                "version": checker.VERSION,
+                "index": written,
+                "claim": [statement.written() for statement in statements],
+                "entity": dict(zip(names, values, strict=True)),
+                "region": ranges,
+                "model": saved,
+                "hints": claims.hints(problem, effort, statements),
+            }
+            certificate = Certificate(document, question, answer, problem.about)
+            if effort.near:
+                checker.check(certificate.text().encode(), limits.TimedBudget(deadline))
         except Expired:
             raise refusal("time ran out before the answer was proved: raise the time limit") from None
         except checker.Rejected as error:
-            raise refusal(f"the checker cannot read the claim: {error}") from None
-    document = {
-        "format": checker.FORMAT,
-        "version": checker.VERSION,
-        "index": written,
-        "claim": [statement.written() for statement in statements],
-        "entity": dict(zip(names, values, strict=True)),
-        "region": ranges,
-        "model": saved,
-        "hints": hints,
-    }
-    return Certificate(document, question, answer, problem.about)
+            raise refusal(f"the checker stops when {error}", LimitError) from None
+    return certificate
 
 
 class Certificate:

@@ -140,9 +140,9 @@ def _is_corner(problem: Problem[Any], point: Point) -> bool:
     return problem.about.game == WHOLE_ROWS or set(point) <= {0, 1}
 
 
-def hints(problem: Problem[Any], deadline: Deadline, statements: list[Statement]) -> list[Any]:
+def hints(problem: Problem[Any], effort: Effort, statements: list[Statement]) -> list[Any]:
     """A corner or a proof for each goal that the checker draws from the statements. Rows need neither."""
-    family, effort = problem.family, Effort(deadline)
+    family = problem.family
     places, made = {name: j for j, name in enumerate(family.names)}, list[Any]()
 
     @lru_cache(maxsize=1)
@@ -150,13 +150,15 @@ def hints(problem: Problem[Any], deadline: Deadline, statements: list[Statement]
         return Prover(cast(Integral, decisions.score(family, *names)), effort)
 
     for statement in statements:
-        for signs, relation, threshold in checker.read_statement(statement.written(), places)[0]:
+        sign = 1 if statement.end == "greatest" else -1
+        for _, relation, threshold in checker.read_statement(statement.written(), places)[0]:
+            effort.add(effort.per_goal)
             if problem.about.game == WHOLE_ROWS:
                 made.append(None)
             elif ">" in relation:
                 made.append("".join("01"[int(end)] for end in statement.corner or ()))
             else:
-                made.append(prover(*statement.names).proof(signs[0][1], Goal(threshold, relation == "<=")))
+                made.append(prover(*statement.names).proof(sign, Goal(threshold, relation == "<=")))
     steps = len(statements) + sum(len(hint) for hint in made if isinstance(hint, list))
     within(
         steps,

@@ -64,7 +64,7 @@ class Prover:
         expansion = Expansion(integral)
         if expansion.products > min(_MAX_PRODUCTS, np.inf if eagerly else _CHEAP * self._terms):
             return None
-        self._effort.add(3 * expansion.products)
+        self._effort.add_expansion(expansion.products)
         return Centred.rounded(expansion)
 
     def _is_flat(self, integral: Integral, goal: Goal) -> bool:

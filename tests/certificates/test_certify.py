@@ -155,11 +155,36 @@ def test_an_undecided_question_is_refused():
         es.certify(MODEL, [1, 1], BOX, "intervals", time_limit=0)
 
 
-@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_TERMS", "MAX_BITS", "MAX_BYTES", "MAX_PROOF"])
+@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_TERMS", "MAX_BITS", "MAX_BYTES", "MAX_PROOF", "MAX_SET"])
 def test_what_the_checker_would_find_too_large_is_refused(limit, monkeypatch):
     monkeypatch.setattr(checker, limit, 1)
     with pytest.raises(es.LimitError, match="no certificate can be made"):
         es.certify(MODEL, [1, 1], BOX, "ranking")
+
+
+def test_near_a_limit_the_checker_has_the_last_word(monkeypatch):
+    """The estimates leave out the tests that a deep tree repeats."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    rows = np.random.default_rng(0).normal(size=(60, 4))
+    question = DecisionTreeRegressor().fit(rows, rows.prod(axis=1)), rows[0], es.Drift(rows[:9], rows[9:])
+    checker.check(es.certify(*question, "ambiguous", "x0").text().encode(), work := checker.WorkBudget())
+    monkeypatch.setattr(checker, "MAX_TERMS", work.terms - 1)
+    with pytest.raises(es.LimitError, match="the checker stops"):
+        es.certify(*question, "ambiguous", "x0")
+
+
+def test_each_statement_about_rows_counts_towards_the_limit(monkeypatch):
+    model = es.from_tree({"feature": "x0", "low": 0, "high": 1}, [f"x{k}" for k in range(20)])
+    monkeypatch.setattr(checker, "MAX_STEPS", 100_000)
+    with pytest.raises(es.LimitError, match="operations"):
+        es.certify(model, [1] * 20, es.Reweighting([[0] * 20] * 50, 2), "intervals")
+
+
+def test_a_feature_dominates_itself_in_a_model_too_large_to_expand():
+    names = [f"x{k}" for k in range(30)]
+    model, box = es.from_formula(" & ".join(names)), es.Box(dict.fromkeys(names, (0.2, 0.4)))
+    assert es.certify(model, [1] * 30, box, "dominates", "x3", "x3").check().endswith('dominates "x3".')
 
 
 def test_the_commands(tmp_path):

@@ -45,7 +45,9 @@ def test_it_runs_alone_and_prints_the_claim(document, tmp_path):
 
     done = run()
     assert done.returncode == 0 and '"x": P("0") from 4/5 to 3/5, P("1") from 1/5 to 2/5' in done.stdout
-    assert done.stdout.endswith('The least value of score("x") - score("y") is at least 0.\n')
+    assert done.stdout.endswith(
+        'The least value of score("x") - score("y") is at least 0. So "x" dominates "y".\n'
+    )
     document["claim"][0][1].reverse()
     done = run()
     assert (
@@ -77,9 +79,9 @@ def test_it_runs_alone_and_prints_the_claim(document, tmp_path):
         ('"output": "value"', '"output": NaN', "malformed"),
         ("null, 0, 0]", "null, -1, 0]", "come before"),
         ("null, 0, 0]", "null, 0, 99]", "come before"),
-        ("null, 0, 0]", "[[0, 1]], 0, 0]", "test is malformed"),
-        ("[[1, 2]]", "[[0, 2], [1, 2]]", "test is malformed"),
-        ("[[1, 2]]", "[[1, 99999999999]]", "test is malformed"),
+        ("null, 0, 0]", "[[0, 1]], 0, 0]", "in order, apart and in range"),
+        ("[[1, 2]]", "[[0, 2], [1, 2]]", "in order, apart and in range"),
+        ("[[1, 2]]", "[[1, 99999999999]]", "in order, apart and in range"),
         ("[1, [[", "[-2, [[", "model lacks"),
         ('"x": "1"', '"x": "2"', "feature takes"),
         ('"x": "1"', '"x": null', "feature takes"),
@@ -87,7 +89,11 @@ def test_it_runs_alone_and_prints_the_claim(document, tmp_path):
         ('null, ["0", "1"]', 'null, ["1", "1"]', "feature is malformed"),
         ('null, ["0", "1"]', '["1", "0"], []', "feature is malformed"),
         ('["x", "y"], "at', '"xy", "at', "one score"),
-        ('"at least"', '"near"', "malformed"),
+        ('"at least"', '"near"', "'near' is missing or unknown"),
+        ('["x", "y"], "at', '["x", "z"], "at', "'z' is missing or unknown"),
+        ('["0", "4/5", "3/5"]', '["1", "4/5", "3/5"]', "a value twice"),
+        ('null, ["0", "1"]', 'null, ["0", "1", 1]', "not text"),
+        ('"index": "shapley"', '"index": {"banzhaf": 0, "1/2": "9/10"}', "malformed"),
         ('"at least"', '"exactly"', "needs 2 hints"),
         ('"close"]', "0]", "does not end"),
         ('"close"]', '"close", "close"]', "does not end"),
@@ -105,6 +111,27 @@ def test_a_malformed_certificate(document, old, new, problem):
 @pytest.mark.parametrize("data", [b"", b"[]", b"{}", b"\xff\xfe\x00", b'{"format": '])
 def test_something_else(data):
     assert rejection(data).startswith("reading the certificate")
+
+
+def test_huge_lists_and_sets_are_refused_before_they_are_built(document):
+    assert "too many lists" in rejection(b"[" * (checker.MAX_TERMS + 1))
+    document["model"]["features"][0][2] += list(map(str, range(2, checker.MAX_SET + 1)))
+    assert "too many features or cells" in rejection(document)
+
+
+@pytest.mark.parametrize(
+    ("claim", "hints", "ending"),
+    [
+        ([["least", ["y", "x"], "below", "0"]], ["00"], 'below 0. So "y" does not dominate "x".'),
+        ([["least", ["x", "y"], "above", "0"]], [["close"]], 'above 0. So "x" dominates "y".'),
+        ([["least", ["y", "x"], "at least", "-1"]], [["close"]], "at least -1."),
+        ([["least", ["x", "x"], "at most", "0"]], ["00"], "at most 0."),
+        ([["greatest", ["y", "x"], "below", "0"]], [["close"]], "below 0."),
+        ([], [], "Nothing is claimed."),
+    ],
+)
+def test_dominance_is_named_only_where_it_is_settled(document, claim, hints, ending):
+    assert checker.check(json.dumps(document | {"claim": claim, "hints": hints}).encode()).endswith(ending)
 
 
 def test_a_product_must_not_read_a_feature_twice(document):
@@ -139,8 +166,7 @@ def test_an_exponential_expansion_is_stopped(monkeypatch):
 @pytest.mark.parametrize("corner", ["0", "002", "02", "1/2", 0, None])
 def test_a_witness_must_be_a_corner(corner):
     document = es.certify(es.from_formula("x & y"), [1, 1], BOX, "reaches", "x", 0).to_dict()
-    problem = rejection(document | {"hints": [corner]})
-    assert "not a corner" in problem or "malformed" in problem
+    assert "needs a corner" in rejection(document | {"hints": [corner]})
 
 
 def test_a_name_cannot_forge_a_line():
