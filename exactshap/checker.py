@@ -70,7 +70,6 @@ ALL, NO_FEATURE = -1, -1  # the cells of a term that tests nothing, and the feat
 
 def read_gates(given: Any, sizes: list[int], work: WorkBudget) -> tuple[Gates, list[int]]:
     """The gates, and each one's scope: the set of features that it reads. Feature j has `sizes[j]` cells."""
-    need(max([len(sizes), *sizes]) <= MAX_SET, "it is too large to check: too many features or cells")
     gates, scopes = [(NO_FEATURE, list[Any]())], [0]
     for j, written in given:
         need(type(j) is int and NO_FEATURE <= j < len(sizes), "a gate tests a feature that the model lacks")
@@ -123,13 +122,15 @@ class SavedModel:
 
     def __init__(self, saved: Any, entity: Any, index: Any, work: WorkBudget) -> None:
         need(saved.keys() == {"output", "features", "gates"}, "the model has the wrong fields")
+        sizes = [len(named) + (0 if cuts is None else len(cuts) + 1) for _, cuts, named in saved["features"]]
+        need(max([len(sizes), *sizes, sum(sizes) / 10]) <= MAX_SET, "it is too large: too many cells")
         self.names, self.domains, self.work = [name for name, _, _ in saved["features"]], [], work
         for _, given, values in saved["features"]:  # numbers have the first cells, then each named value
             first, cuts = (0, None) if given is None else (len(given) + 1, list(map(number, given)))
             need(all(type(x) is str or x in (None, ["unseen"]) for x in values), "a named value is not text")
             named = {repr(value): cell for cell, value in enumerate(values, first)}
             need(len(named) == len(values) and sorted(cuts or []) == (cuts or []), "a feature is malformed")
-            self.domains.append((cuts, named, first + len(values)))
+            self.domains.append((cuts, named))
         need(sorted(self.names) == sorted(entity.keys()), "the entity must name each feature once")
         self.values = [entity[name] for name in self.names]
         self.entity = [self.cell(j, value) for j, value in enumerate(self.values)]
@@ -140,11 +141,11 @@ class SavedModel:
         urn: Any = {"beta": (x, y, 1), "banzhaf": (x, 1 - x, 0), "lime": (0, 1, 0)}[name]
         self.urn = [int(count * x.denominator * y.denominator) for count in urn]  # (x, y, c), made whole
         self.decay = x if name == "lime" else None
-        self.gates = merge_tests(*read_gates(saved["gates"], [size for *_, size in self.domains], work), work)
+        self.gates = merge_tests(*read_gates(saved["gates"], sizes, work), work)
 
     def cell(self, j: int, value: Any) -> int:
         """Cell k holds the numbers x with cuts[k − 1] < x ≤ cuts[k]. With an empty list, 0 holds anything."""
-        cuts, named, _ = self.domains[j]
+        cuts, named = self.domains[j]
         if repr(value) in named:
             return named[repr(value)]
         need(cuts is not None, f"{value!a:.40} is not a value that its feature takes")
@@ -249,8 +250,7 @@ def by_monomials(given: Polynomial, sides: Sides, goal: int, work: WorkBudget) -
     terms, sizes, advice = defaultdict[int, int](int), defaultdict[int, int](int), {}
     for mask, k in given:
         terms[mask & free] += -k if (mask & negative).bit_count() % 2 else k
-    high = terms[0] + sum(abs(k) for mask, k in terms.items() if mask)
-    if high < goal:
+    if (high := terms[0] + sum(abs(k) for mask, k in terms.items() if mask)) < goal:
         return list(terms.items()), None
     for mask, k in terms.items():
         while mask and k:  # for each of its variables

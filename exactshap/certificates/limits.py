@@ -57,6 +57,7 @@ class Effort:
         """The checker keeps each node and edge as it is read, as it is merged and as a gate."""
         sizes, nodes = np.array([domain.size for domain in circuit.domains], dtype=np.int64), circuit.nodes
         within(max(len(sizes), sizes.max(initial=0)), checker.MAX_SET, "features, or cells of one feature")
+        within(sizes.sum(), 10 * checker.MAX_SET, "cells in all")
         tested = sizes[circuit.tests.feature[nodes.label[nodes.kind == DECISION]]]
         sets = 3 * (tested.sum() + len(sizes) * len(circuit)) / 2000  # a large set counts as several terms
         self._terms = 3 * len(circuit) + 4 * len(nodes.child) + sets

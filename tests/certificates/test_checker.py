@@ -116,7 +116,7 @@ def test_something_else(data):
 def test_huge_lists_and_sets_are_refused_before_they_are_built(document):
     assert "too many lists" in rejection(b"[" * (checker.MAX_TERMS + 1))
     document["model"]["features"][0][2] += list(map(str, range(2, checker.MAX_SET + 1)))
-    assert "too many features or cells" in rejection(document)
+    assert "too many cells" in rejection(document)
 
 
 @pytest.mark.parametrize(
