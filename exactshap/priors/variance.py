@@ -1,8 +1,8 @@
 """The exact variance of every score under a prior, and each marginal's part in it, from one expansion.
 
 Expand the model's mean output as Σ a_M·y^M, in the variables y of `monomials`. Feature i's score is minus the
-sum of the terms that hold a variable of i, each with the index's weight. So weigh all terms once, and centre
-them: Σ h_M·δ^M, where δ is y less its mean m. Then the score is
+sum of the terms that hold a variable of i, each times the index's weight for its degree. So weigh all terms
+once, and rewrite their sum as Σ h_M·δ^M, where δ = y − m and m is the mean of y. Then the score is
 
     −Σ h_M·δ^(M − k)·(δ_k + m_k),
 

@@ -2,7 +2,8 @@
 
 A contingency of a feature is a set of others whose flipping keeps the label, and after which flipping that
 feature changes it. So the search follows two copies of the circuit, which differ in that feature alone. In an
-ordered decision diagram it is a shortest path through pairs of nodes. Otherwise a SAT solver does it.
+ordered decision diagram, the smallest contingency is a shortest path through pairs of nodes, one in each
+copy. For any other circuit, a SAT solver finds it.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ _MOST_PAIRS = 20_000_000  # of a diagram's nodes, which then take a few hundred 
 def smallest_contingencies(
     circuit: Circuit, entity: Sequence[int], features: Sequence[int], deadline: Deadline
 ) -> Iterator[float]:
-    """The size of each feature's, which is infinite if it has none. The model has passed `check_boolean`."""
+    """The size of each feature's smallest contingency, or infinity. The model has passed `check_boolean`."""
     diagram = _diagram(circuit)
     sizes = None if diagram is None else _by_pairs(circuit, diagram, entity, deadline)
     for i in deadline.watch(features, every=1):
@@ -44,7 +45,7 @@ def _by_pairs(
     """Every feature's size, or None if there are too many pairs.
 
     The copies go down together to a node that tests the feature, and from there on are at a pair of nodes.
-    What a pair still needs does not depend on where they parted, so one pass serves all features.
+    The flips that a pair still needs do not depend on where they parted, so one pass serves all features.
     """
     (order, level, child), count = diagram, len(circuit)
     levels = np.split(np.argsort(level), np.cumsum(np.bincount(level))[:-1])
@@ -56,7 +57,7 @@ def _by_pairs(
         np.minimum.at(reach, parted, reach[nodes, None] + [0, 1])
         moved = [np.where(level[ends] == depth, child[ends, side], ends) for side in sides]
         first, second = np.hstack([*moved, parted.T])
-        # Copies that meet again agree from there on, like the pair 0, which is node 0 twice.
+        # Copies that meet again can never differ, so all such pairs become pair 0: node 0 in both copies.
         pairs, place = np.unique(np.where(first == second, 0, first * count + second), return_inverse=True)
         steps.append(np.split(place.astype(np.int32), [len(ends[0]), 2 * len(ends[0])]))
         if (room := room - len(pairs)) < 0:

@@ -249,10 +249,10 @@ def plan_images(
     scale: np.ndarray,
     least: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For `substitute`: where each monomial's image starts in a list of all, and the sizes of those left out,
-    as `sizes_by_variable` gives them.
+    """Where each monomial's image under `substitute` starts in a list of all, and the size of what is lost.
 
-    A nonlinear monomial is left out if it and its multiples total at most `least`.
+    A nonlinear monomial is left out if it and its multiples total at most `least`. The sizes of those left
+    out are totalled as in `sizes_by_variable`.
     """
     multiples, lost, start = (
         np.zeros(len(parent)),

@@ -1,7 +1,8 @@
-"""An objective over only the variables that some sets read, so that a search pays nothing for the others.
+"""An objective over only the variables that its terms read, so that a search pays nothing for the others.
 
-All chains are laid end to end as the first block, and one call of a kernel serves them. Each is raised by the
-mass of the chains before it. That cancels in every set, since a set's mass is a sum of differences.
+All chains are laid end to end as the first block, so that one call of a kernel serves them. To keep the
+variables in ascending order, each chain's are raised by the total mass of the chains before it. That changes
+no set's mass, which is a sum of differences between variables of one chain.
 """
 
 from __future__ import annotations
@@ -19,10 +20,10 @@ from exactshap.objective.polytope.terms import Blockwise
 
 
 class Reduced:
-    """An `objective` and some `sets`, which take the same values as the ones given.
+    """The given `objective` and `sets`, rewritten over the variables that the sets read.
 
-    `owner` has the given block of each variable. Variables that never decrease, which are those of one given
-    chain or any other alone, form a `group`. The groups begin at `groups`.
+    `owner` has each variable's block in the given objective. The variables from one given chain form a group,
+    and any other variable is a group alone. `group` has each variable's, and `groups` says where each begins.
     """
 
     def __init__(self, given: Blockwise, sets: Lists) -> None:
@@ -37,7 +38,7 @@ class Reduced:
         if len(self._chains) * given.total > 2**51:  # past which floats cannot hold the raised masses
             raise LimitError("a Band's rows times the features that a model reads must be under 2 × 10^12")
         kept[whole.offset[self._chains]] = kept[whole.offset[self._chains + 1] - 1] = True
-        # The chain begins with the first variable of all, which is 0, so it is never empty.
+        # The joined chain starts with variable 0, whose mass is always 0, so that it is never empty.
         self._links = links = np.append(0, np.flatnonzero(kept & whole.is_chain[whole.owner]))
         self._raised = raised = self._chains.searchsorted(whole.owner[links]) * given.total
         order = np.concatenate([links, *(np.arange(*whole.offset[j : j + 2]) for j in self._others)])
@@ -61,7 +62,7 @@ class Reduced:
         )
 
     def mixed(self, point: Point, other: Point, j: int) -> Point:
-        """A point with the given block j taken from the other."""
+        """`point`, with the masses of the given objective's block j taken from `other`."""
         chain = np.where(self.owner[: len(point[0])] == j, other[0], point[0])
         rest = zip(self._others, other[1:], point[1:], strict=True)
         return chain, *(new if k == j else old for k, new, old in rest)

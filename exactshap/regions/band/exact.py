@@ -1,9 +1,11 @@
-"""Exact scores at many points, where each feature's probabilities are multiples of one step.
+"""Exact scores at many points of a band, from one pass over the model's paths for each point.
 
-Let each feature be absent with probability s. A literal of probability p is then worth s·p if the entity
-fails it, and 1 − s·(1 − p) if it passes. So a path is a power of s times a polynomial with one factor for
-each literal that the entity passes. In a tree those are few, which makes a pass over the paths quicker than
-one over the gates.
+Let each feature be absent with probability s. A literal of probability p then holds with probability s·p if
+the entity fails it, and 1 − s·(1 − p) if the entity passes it. A path's probability is the product of these,
+a polynomial in s. A score is the index's mean, over s, of what the paths gain when its feature is present.
+
+Only the passed literals make that polynomial longer. In a tree they are few, so a pass over the paths is
+quicker than one over the gates. All of this runs modulo primes, which serve every point of the band.
 """
 
 from __future__ import annotations
@@ -31,8 +33,8 @@ from exactshap.gates.quadrature import Quadrature
 class PathScorer:
     """Scores a circuit under masses that are integers, and sum to `total` for each feature.
 
-    `sets` has its literals, with the cells of all features numbered in one sequence. No path has more than
-    `degree` of them.
+    `sets` has the circuit's literals, with the cells of all features numbered in one sequence. No path has
+    more than `degree` literals.
     """
 
     def __init__(self, circuit: Circuit, sets: CellSets, degree: int, total: int, index: Index) -> None:
@@ -84,7 +86,11 @@ def _add_paths(
     work: tuple[np.ndarray, np.ndarray],
     totals: np.ndarray,
 ) -> None:
-    """Adds each path's part of each score. The sums need no reducing, since paths are fewer than 2²⁷."""
+    """Adds each path's part of each score to `totals`, unreduced, since paths are fewer than 2²⁷.
+
+    A path's value is s^failed times `polynomial`, which has the factor 1 − s × `rest[n]` for passed literal
+    n. `quotient` runs through the coefficients of `rest[n]` times the polynomial without that factor.
+    """
     rows, (fails, passes) = work[0], (work[1][0], work[1][1])
     polynomial, rest, total, quotient = rows[0], rows[1], rows[0, -1], rows[1, -1]
     constant = polynomial[0]
@@ -108,12 +114,13 @@ def _add_paths(
                     rest[n, prime], polynomial[n + 1, prime] = -total[prime], 0.0
                 for power in range(n, -1, -1):
                     add_product(polynomial[power + 1], polynomial[power], total, rule)
-            # Each failed literal loses the same. A passed one gains 1 − p times the path without its factor.
+            # Setting a failed literal's feature loses the path's value over s, whichever literal it is.
             _fill(total, 0.0)
             for power in range(passed + 1 if failed else 0):
                 add_product(total, polynomial[power], tables.powers[failed - 1 + power], rule)
             for k in fails[:failed]:
                 add(totals[literals.feature[k]], total, -1.0)
+            # Setting a passed literal's feature gains 1 − p times the path's value without that literal.
             for n in range(passed):
                 _fill(total, 0.0)
                 _fill(quotient, 0.0)

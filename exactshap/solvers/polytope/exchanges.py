@@ -1,13 +1,13 @@
-"""A sharper bound for ordered bins, from what can be gained by moving mass away from a good point.
+"""A sharper bound for ordered bins, from exchanges: moves of mass from a source bin to a target bin.
 
-Moving a unit of mass from a source bin to a target bin gains the sum of the slopes between them. That gain is
-at most a linear function of the other features, so its maximum over them can be found directly.
-Slopes then cancel within the sum, which they cannot when each is bounded alone. This has two uses.
+Moving a unit of mass gains the sum of the slopes between the two bins. That gain is at most a linear function
+of the other features, whose maximum can be found directly. Slopes of opposite signs cancel within the sum,
+which they cannot when each is bounded alone. This has two uses.
 
-- If the move loses whatever the other features do, mass that could go to the source never goes to the target.
-  Features are narrowed in turn, so each one profits from those before it.
-- Between two points, a quadratic changes by the step times the mean of its gradients at both. So a move from
-  the good point gains at most the mean of its gain there and of its greatest gain. That gives a bound.
+- Narrowing. If the move loses whatever the other features do, then at a maximum no mass that could be in the
+  source is in the target. Features are narrowed in turn, so each one profits from those before it.
+- Bounding. Between two points, a quadratic changes by the step times the mean of its gradients at both. So a
+  move away from a good point gains at most the mean of its gain at that point and its greatest gain anywhere.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ MAX_PAIRS = 40_000_000
 """A chain's free variables times all free variables, past which it is bounded as unordered bins are."""
 
 _CHUNK = 10_000_000  # steps between looks at the clock
-_LOOSE = 0.25  # this part of a gain may be doubt, which saves finding it exactly
+_LOOSE = 0.25  # a gain is not found exactly while its bound is off by at most this share of it
 _SHIFT, _RADIUS = range(2)
 
 
@@ -71,7 +71,7 @@ class Exchanged(NamedTuple):
 def exchange(
     reduced: Reduced, region: Polytope, taylor: Taylor, guess: np.ndarray, deadline: Deadline
 ) -> Exchanged:
-    """The good point is the best reply to the variables in `guess`."""
+    """Bounds and narrows a region. The good point is the best vertex for the slopes at `guess`."""
     slopes, rest = slopes_of(taylor, reduced.objective.total)
     point = region.best(quadratic_at(slopes, np.minimum(np.maximum(guess, region.low), region.high)))
     at = region.variables(point)
@@ -128,6 +128,7 @@ def _compare(
                 gain[source] = 0.0
                 for side in (-1, 1):
                     steps += _walk(source, side, here, slopes, limits, move, gain, (bottom, top))
+                # Each piece u of the source's mass gains at most the best move within its window.
                 u, left, right = at[source], source, source
                 while left > first and high[left] > u:
                     left -= 1

@@ -40,11 +40,11 @@ MAX_OPEN_VARIABLES = 20_000_000
 
 _CHEAP_EXACTLY, _BEARABLE_EXACTLY = 500, 50_000
 _FEW = 12  # while ties and their free variables are this few, evaluating vertices settles them sooner
-_MOVES = 0.03  # narrowing goes on while a pass takes this part off the variables' ranges
-_SWIFT = 0.7  # exchanges are compared unless a pass leaves less than this part without them
+_MOVES = 0.03  # narrowing goes on while a pass takes this share off the variables' ranges
+_SWIFT = 0.7  # exchanges are skipped if a pass without them shrinks the ranges to this share
 _KEPT_MONOMIALS = 1_000_000  # open nodes keep their polynomials while they have about this many in all
-_STALE = 0.05  # a polynomial is reused until its slack is this part of the gap
-_DETAIL = 1e-3  # about this part of the gap is given up to the monomials that are left out
+_STALE = 0.05  # a polynomial is reused until its slack is this share of the gap
+_DETAIL = 1e-3  # about this share of the gap is given up to the monomials that are left out
 
 
 def maximize(objective: Blockwise, deadline: Deadline) -> Maximum:
@@ -211,6 +211,7 @@ class PolytopeSearch:
         return taylor or self.expander.floats(node.region, least)
 
     def _least(self, node: _Subpolytope) -> float:
+        """The size below which a monomial is left out of this node's polynomial."""
         gap = -node.priority - self.cut
         return _DETAIL * gap / max(len(self.expander.terms.weight), 1) if gap > 0 else math.inf
 

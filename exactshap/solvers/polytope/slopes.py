@@ -1,12 +1,14 @@
 """Linear functions that lie above and below each slope of a Taylor polynomial.
 
-The slope in one variable is a constant, plus terms h·z[a] from the monomials of order 2, plus terms
-c·z[a]·z[b] from those of order 3, plus a rest. Bounding each of order 3 by |c| would assume that it peaks
-where the linear terms do. Half of them have their trough there. With both h positive and c negative,
+Each z lies in [−1, 1]. The slope in one variable is a constant, plus terms h·z[a] from the monomials of
+order 2, plus terms c·z[a]·z[b] from those of order 3, plus a remainder. Adding |c| for each product gives a
+function above the slope, but a loose one where the product is least at the corner where the linear terms are
+greatest. That is so, for example, if z[a] and z[b] have positive weights h and c is negative. Then
 
     c·z[a]·z[b] ≤ |c| − δ·z[a] − δ·z[b]    for any δ from 0 to |c|,
 
-so the function above keeps the same constant, and has smaller weights. The other half serve the one below.
+so δ can come off both weights at no cost in the constant. A product that is greatest at that corner
+tightens the function below the slope in the same way.
 """
 
 from __future__ import annotations
@@ -42,17 +44,21 @@ class Slopes(NamedTuple):
 
 
 def slopes_of(taylor: Taylor, total: int) -> tuple[Slopes, float]:
-    """Also how far the objective can be from that quadratic. Each feature has a mass of `total`."""
+    """The slopes, and how far the objective can be from the polynomial cut at order 2.
+
+    Each feature has a mass of `total`.
+    """
     linear, (rest, error) = taylor.per_unit(taylor.linear), taylor.spread(order=2)
     monomials = taylor.coefficient, taylor.parent, taylor.variable
     *rows, size = _rows(*monomials, taylor.radius, _reductions(*monomials, len(linear)))
-    # The figures made from these are sums of slopes, which are rounded by less than their margins in all.
+    # Exchanges add up slopes. The margins of the slopes in a sum cover its rounding.
     margin = 64 * (len(linear) + 4) * ROUNDOFF * (np.abs(linear) + total * size)
     return Slopes(linear, taylor.per_unit(error) + margin, taylor.centre, *rows), rest + margin.sum() * total
 
 
 @compiled
 def quadratic_at(slopes: Slopes, variables: np.ndarray) -> np.ndarray:
+    """The `QUADRATIC` slopes at a point."""
     here = np.empty(len(variables))
     for v in range(len(here)):
         own = slopes.linear[v]
