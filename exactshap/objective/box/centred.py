@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactshap._support.bits import count_bits, lowest_bit
+from exactshap._support.deadline import Deadline
 from exactshap._support.kernels import compiled
 from exactshap.gates.arithmetic import ROUNDOFF
 from exactshap.objective.box.expansion import Expansion, find_mask, table_bits
@@ -71,12 +72,12 @@ class Centred(NamedTuple):
         return cls(expansion.integral.support, masks, coefficients, errors)
 
     @classmethod
-    def exact(cls, expansion: Expansion) -> tuple[Centred, Fraction]:
+    def exact(cls, expansion: Expansion, deadline: Deadline | None = None) -> tuple[Centred, Fraction]:
         """Computed exactly, so that terms which cancel are gone and the constant hides no small term.
 
         Also gives the exact upper bound.
         """
-        masks, numerators, denominator = expansion.exact()
+        masks, numerators, denominator = expansion.exact(deadline)
         varies = masks.any(axis=1)
         offset, terms = Fraction(sum(numerators[~varies]), denominator), numerators[varies]
         total, unit = sum(map(abs, terms)), math.gcd(*terms) or 1

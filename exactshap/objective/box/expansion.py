@@ -12,14 +12,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from exactshap._support.deadline import Deadline
 from exactshap._support.kernels import compiled, inlined
 from exactshap.errors import LimitError
 from exactshap.gates.arithmetic import ROUNDOFF, TINY
 from exactshap.gates.layout import Gates, heaviest_product
-from exactshap.gates.passes import integrate
+from exactshap.gates.passes import Inputs, integrate
+from exactshap.gates.polynomials import integrate_exactly
 from exactshap.gates.products import count_multiplications
-from exactshap.gates.quadrature import Quadrature, gauss_rule_after_zero
-from exactshap.objective.box.integral import Integral
+from exactshap.gates.quadrature import gauss_rule_after_zero
+from exactshap.objective.box.integral import Integral, with_grace
 
 MAX_PRODUCTS = 8_000_000
 """The most multiplications in one expansion, which then takes a few hundred megabytes."""
@@ -50,12 +52,13 @@ class Expansion:
             table = np.stack([parts, np.broadcast_to(size[:, None, None], parts.shape)], axis=-1)
             # The extra node evaluates the gates on the inputs' sizes, which bounds all that is rounded.
             rule = gauss_rule_after_zero(integral.index, integral.degree, weight=1.0, column=1, floor=TINY)
-            masks, totals = self._run(table, rule)
+            masks, gates, inputs = self._expanded(table)
+            totals = integrate(gates, *inputs, rule, len(masks))
             # Each input is within 8 roundoffs of its size, and a gate rounds twice for each edge.
             roundings = heaviest_product(integral.gates, np.full(len(size), 8), 2) + len(rule.t) + 3
             return masks, integral.sign * totals[:, 0], totals[:, 1] * (2 * roundings * ROUNDOFF)
 
-    def exact(self) -> tuple[np.ndarray, np.ndarray, int]:
+    def exact(self, deadline: Deadline | None = None) -> tuple[np.ndarray, np.ndarray, int]:
         """The masks and integer numerators of the coefficients that are not zero, and their denominator."""
         integral = self.integral
         order = heaviest_product(integral.gates, integral.moving.astype(np.int64))
@@ -63,7 +66,11 @@ class Expansion:
         primes = np.array(system.primes, dtype=np.float64)
         table = self._parts(system.table[integral.corners], (primes + 1) / 2)
         table -= np.rint(table / primes) * primes  # many times quicker than `%`
-        masks, totals = self._run(table, system.rule(integral.index, integral.degree))
+        masks, gates, (rows, first, last) = self._expanded(table)
+        inputs = rows, first, np.where((rows[0::2] == rows[1::2]).all(axis=1), first, last)
+        totals = integrate_exactly(
+            gates, system, inputs, integral.index, integral.degree, with_grace(deadline), outputs=len(masks)
+        )
         nonzero = (totals % primes).any(axis=1)
         scale = 2**order if self.centred else 1
         numerators = system.numerators(totals[nonzero], integral.sign * scale)
@@ -76,7 +83,8 @@ class Expansion:
             return np.stack([(high + low) * half, (high - low) * half], axis=1)
         return np.stack([low, high - low], axis=1)
 
-    def _run(self, table: np.ndarray, rule: Quadrature) -> tuple[np.ndarray, np.ndarray]:
+    def _expanded(self, table: np.ndarray) -> tuple[np.ndarray, Gates, Inputs]:
+        """The masks, and gates whose last few are those monomials' coefficients."""
         if self.products > MAX_PRODUCTS:
             raise LimitError(f"expanding the score takes more than {MAX_PRODUCTS:,} multiplications")
         integral = self.integral
@@ -86,7 +94,7 @@ class Expansion:
         gates = Gates(2 * integral.gates.inputs, *arrays)
         first = np.arange(0, 2 * gates.inputs, 2, dtype=np.int32)
         rows = table.reshape(2 * gates.inputs, table.shape[-1])
-        return masks, integrate(gates, rows, first, first + 1, rule, len(masks))
+        return masks, gates, (rows, first, first + 1)
 
 
 def monomials(integral: Integral) -> dict[tuple[int, ...], Fraction]:

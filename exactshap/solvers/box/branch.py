@@ -146,8 +146,7 @@ class BoxSearch:
         if self._closes(node, mean_value_bound(integral, bounds.slopes, self._deadline)):
             return []
         if not self.nodes:
-            vertex = climb(integral, bounds.slopes, self._deadline.share(0.5))
-            self._offer(np.where(sides == FREE, vertex, sides), integral)
+            self._offer_climbed(sides, integral, bounds)
         low, high = bounds.slopes[free].T
         with np.errstate(invalid="ignore"):
             pick = int(np.argmax(np.minimum(-low, high) + bounds.drops[free].max(axis=1)))
@@ -212,7 +211,7 @@ class BoxSearch:
             if expansion.products > MAX_PRODUCTS:
                 break
             self.work += 5e-4 + 1e-7 * expansion.products
-            (polynomial, high), exact = Centred.exact(expansion), True
+            (polynomial, high), exact = Centred.exact(expansion, self._deadline), True
             if self._goal and not self._goal.met_by(high):
                 return []
         node.priority = max(node.priority, -_bound(polynomial, summary.high))
@@ -232,18 +231,21 @@ class BoxSearch:
     ) -> list[Subbox] | None:
         """No node if it closes, or the node itself if it needs more terms. None if it is to be split."""
         node.view, (vertex, high) = polynomial, polynomial.peak(node.sides)
+        free, linear = node.sides[polynomial.variables] == FREE, np.abs(bounds.linear).sum()
         if not self._closes(node, high) and self._offered is None:
             self._offer(vertex, self._objective)
-        if high <= self._cut:
+            if self._decides and not self.finished and rest.total > linear:  # the listed terms guide poorly
+                self._offer_climbed(node.sides, self._objective, enclose(self._objective, self._deadline))
+        if high <= self._cut or self.finished:
             return []
-        free, linear = node.sides[polynomial.variables] == FREE, np.abs(bounds.linear).sum()
         state = OpenNode(
             node.sides, free, rest, linear, bounds.high - self._cut, self._cut - high + rest.total
         )
         if (plan := self._refinement.plan(state, self._deadline)) is None:
             return None
         node.view, node.lightest = plan
-        self._allowance = MAX_PRODUCTS
+        if not self._decides:  # for a goal, interval arithmetic is often quicker than a whole expansion
+            self._allowance = MAX_PRODUCTS
         return [node]
 
     def _closes(self, node: Subbox, high: float) -> bool:
@@ -254,6 +256,10 @@ class BoxSearch:
         if self._goal is None or (polynomial.offset == 0 and polynomial.unit == 1):
             return self._cut
         return self._goal.cut(polynomial.offset, polynomial.unit)
+
+    def _offer_climbed(self, sides: np.ndarray, integral: Integral, bounds: Enclosure) -> None:
+        vertex = climb(integral, bounds.slopes, self._deadline.share(0.5))
+        self._offer(np.where(sides == FREE, vertex, sides), integral)
 
     def _offer(self, sides: np.ndarray, integral: Integral) -> None:
         """Evaluate a vertex exactly, and keep it if it meets the goal. Free variables go to 0."""
