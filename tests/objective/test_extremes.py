@@ -15,12 +15,13 @@ from hypothesis import strategies as st
 
 import exactshap as es
 from exactshap import strategies
-from exactshap._support.deadline import Deadline
+from exactshap._support.deadline import Deadline, Expired
 from exactshap.gates import polynomials
 from exactshap.gates.factoring import factored
 from exactshap.gates.index import SHAPLEY
 from exactshap.gates.quadrature import nearly_exact_rule
-from exactshap.objective.box import extremes
+from exactshap.objective.box import extremes, integral
+from exactshap.objective.box.expansion import Expansion
 from exactshap.objective.box.extremes import SharedSearch, SharingFamily, _differing
 from exactshap.regions.segments import segment_family
 from tests.awkward import ENDS
@@ -144,6 +145,7 @@ def test_a_group_tries_both_ends_where_no_slope_keeps_its_sign(monkeypatch):
     found = list(search.extremes(range(2, 70)))
     table = [family.scores((a, b, *[c] * 68)) for a, b, c in product((0, 1), repeat=3)]
     assert len(found) == 136
+    assert len({i for i, *_ in found[:16]}) == 8  # both extremes of the cheap scores come first
     for i, sign, point, value in found[::7]:
         own = 1 if sign > 0 else Fraction(49, 50)  # u_i's better end, over its end in the table
         scale = [own if c == 0 else own * Fraction(50, 49) for _, _, c in product((0, 1), repeat=3)]
@@ -164,3 +166,18 @@ def test_an_exact_pass_of_high_degree_agrees_with_quadrature(monkeypatch, worth_
     expected = game.values(exact=True)
     assert (values.tolist(), base) == (expected[0].tolist(), expected[1])
     assert some.tolist() == [value * (i in (3, 140)) for i, value in enumerate(values)]
+
+
+def test_an_exact_expansion_of_high_degree_agrees_with_quadrature_and_keeps_a_deadline(monkeypatch):
+    objective = segment_family(*options(90, 2)).objective({7: 1})
+    sides = np.zeros(90, dtype=np.int8)
+    sides[[3, 40, 80]] = integral.FREE
+    expansion = Expansion(objective.restrict(sides))
+    found = expansion.exact()
+    monkeypatch.setattr(integral, "_GRACE_SECONDS", 0)
+    for degree in 64, 10_000:
+        monkeypatch.setattr(polynomials, "HIGH_DEGREE", degree)
+        with pytest.raises(Expired):
+            expansion.exact(Deadline(0))
+    assert len(found[0]) == 8
+    assert all(map(np.array_equal, found, expansion.exact()))

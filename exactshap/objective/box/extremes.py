@@ -84,7 +84,7 @@ class _Group(NamedTuple):
         return _Group(self.scores[members], self.signs[members], self.sides)
 
     @property
-    def ends(self) -> list[tuple[int, int]]:
+    def signed_scores(self) -> list[tuple[int, int]]:
         return list(zip(self.scores.tolist(), self.signs.tolist(), strict=True))
 
 
@@ -117,7 +117,7 @@ class SharedSearch:
         """The extremes that it proves. It raises `Expired` at the deadline."""
         is_cheap, turn = self._cheap(chosen), count()
         waiting: list[tuple[tuple[int, ...], _Group]] = []
-        faces: Counter[tuple[int, int]] = Counter()  # how many each end has yet to search
+        faces: Counter[tuple[int, int]] = Counter()  # how many are left to search, for each score and sign
         best: dict[tuple[int, int], Extreme] = {}
 
         def add(groups: Iterable[_Group]) -> None:
@@ -125,22 +125,24 @@ class SharedSearch:
                 goes_first = is_cheap[group.scores].all() and 4 * len(group.scores) >= _CHEAP
                 order = not goes_first, -len(group.scores), group.scores[0], next(turn)
                 heapq.heappush(waiting, (order, group))
-                faces.update(group.ends)
+                faces.update(group.signed_scores)
 
         add(self._first_groups(chosen, is_cheap))
         while waiting:
             group = heapq.heappop(waiting)[1]
             self._deadline.progress.detail = f"{len(group.scores):,} extremes together"
             if (group.sides != FREE).all():
-                faces.subtract(group.ends)
-                for end, found in zip(group.ends, self._evaluated(group), strict=True):
-                    best[end] = best[end] if end in best and best[end][-1] > found[-1] else found
-                    if not faces[end]:
-                        yield best.pop(end)
+                faces.subtract(group.signed_scores)
+                for key, found in zip(group.signed_scores, self._evaluated(group), strict=True):
+                    if key not in best or found[-1] > best[key][-1]:
+                        best[key] = found
+                    if not faces[key]:
+                        yield best.pop(key)
                 continue
             for part in self._split(group):
-                if smaller := [part] if (part.sides != group.sides).any() else _halves(part):
-                    faces.subtract(part.ends)
+                smaller = [part] if (part.sides != group.sides).any() else _halves(part)
+                if smaller:  # or else its face stays unsearched, and its scores are never given
+                    faces.subtract(part.signed_scores)
                     add(smaller)
 
     def _first_groups(self, chosen: Sequence[int], is_cheap: np.ndarray) -> Iterator[_Group]:
@@ -172,11 +174,11 @@ class SharedSearch:
         return is_cheap
 
     def _split(self, group: _Group) -> Iterator[_Group]:
-        """The group in parts, with each variable fixed in which their slopes keep a sign."""
+        """Parts of the group that agree on the variables whose better end is proved, with those fixed."""
         scores, signs, sides = group
         is_known = self.is_sensitive & self._is_together[scores[0]]
         free = np.flatnonzero((sides == FREE) & ~is_known)
-        if len(free) < len(set(scores.tolist())):
+        if len(free) < len(set(scores.tolist())):  # fewer sweeps, by the slopes' symmetry in u
             slopes = self._slopes(free, scores, sides).swapaxes(0, 1)
             slopes = slopes * np.where(self._high[scores, None] == self._high[free], 1, -1)[..., None]
         else:
@@ -211,7 +213,8 @@ class SharedSearch:
     def _sensitive(self) -> np.ndarray:
         """Marks features that are proved sensitive.
 
-        A_i is greatest when every input is, and there it is F plus F's slope as feature i comes to differ.
+        A_i is greatest when every input is. So each input starts from its greatest value, and moves to its
+        value when the feature differs. Then the output plus its slope in variable i bounds A_i.
         """
         game, deadline = self._game, self._deadline
         rule = gauss_rule(game.index, max(game.degree - 1, 0))
