@@ -125,8 +125,9 @@ def _add_paths(
                 _fill(total, 0.0)
                 _fill(quotient, 0.0)
                 for power in range(passed):
-                    add(quotient, polynomial[power], 1.0)
-                    multiply(quotient, quotient, rest[n], rule)
+                    for prime in range(len(total)):
+                        coefficient = quotient[prime] + polynomial[power, prime]
+                        quotient[prime] = reduced(coefficient * rest[n, prime], rule, prime)
                     add_product(total, quotient, tables.powers[failed + power], rule)
                 add(totals[literals.feature[passes[n]]], total, 1.0)
 
