@@ -106,6 +106,8 @@ class Prover:
             low, high = bounds.slopes[free].T
             if (certain := (low >= 0) | (high <= 0)).any():
                 self._effort.add(50 * self._terms)
+                if certain.all():  # one corner is left, where the claim is known to hold
+                    return [*later, (None, sides)]
                 sides[free[certain]] = high[certain] > 0
                 steps += ["fix"] * (steps[-1:] != ["fix"])
             elif (highs <= cut).any():
