@@ -95,10 +95,9 @@ class Effort:
         self._expect(self._steps, checker.MAX_STEPS, "operations", remedy)
         self.per_goal = 100 * len(rows)
 
-    def add_expansion(self, products: float) -> None:
-        """The checker holds a few terms for each product while it multiplies a score out."""
-        self.add(3 * products)
-        self.near |= _NEAR * products * self._length > checker.MAX_TERMS
+    def holds_expansion(self, products: float) -> bool:
+        """Whether the checker surely has room to multiply a score out. It holds a few terms for a product."""
+        return _NEAR * products * self._length <= checker.MAX_TERMS
 
     def add(self, steps: float) -> None:
         """Count the steps for a goal, or for part of its proof. These estimates err on the high side."""

@@ -23,7 +23,6 @@ Step = int | str
 _Case = tuple[Integral | Centred | None, np.ndarray]
 """The objective, or None once the case is closed, and the variables that are fixed."""
 
-_MAX_PRODUCTS = checker.MAX_TERMS // 4  # the checker also multiplies out each size of coalition
 _SHALLOW = 10  # the degree up to which monomials bound a score better than intervals do
 _CHEAP = 10  # products for each term, at which an expansion costs the checker about as much as a bound
 _CASE = 20_000  # steps that each case counts for at least, so that a hopeless search ends within seconds
@@ -62,9 +61,10 @@ class Prover:
 
     def _expand(self, integral: Integral, eagerly: bool) -> Centred | None:
         expansion = Expansion(integral)
-        if expansion.products > min(_MAX_PRODUCTS, np.inf if eagerly else _CHEAP * self._terms):
+        is_wanted = eagerly or expansion.products <= _CHEAP * self._terms
+        if not (is_wanted and self._effort.holds_expansion(expansion.products)):
             return None
-        self._effort.add_expansion(expansion.products)
+        self._effort.add(3 * expansion.products)
         return Centred.rounded(expansion)
 
     def _is_flat(self, integral: Integral, goal: Goal) -> bool:
