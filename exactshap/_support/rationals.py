@@ -141,7 +141,11 @@ class Rationals:
         for part in parts:
             inexact.update((offset + k, number) for k, number in part.inexact.items())
             offset += len(part)
-        return cls(np.concatenate([part.floats for part in parts]), inexact)
+        joined = cls(np.concatenate([part.floats for part in parts]), inexact)
+        if "ratios" in vars(parts[0]):  # they are slow to find, and usually only a few numbers are added
+            tops, bottoms = zip(*(part.ratios for part in parts), strict=True)
+            joined.ratios = np.concatenate(tops), np.concatenate(bottoms)
+        return joined
 
     def __len__(self) -> int:
         return len(self.floats)
