@@ -128,7 +128,7 @@ class Rationals:
         exact = list(numbers)
         floats = [to_float(number) for number in exact]
         inexact = {
-            k: Fraction(number)
+            k: as_fraction(number)
             for k, (number, near) in enumerate(zip(exact, floats, strict=True))
             if math.isinf(near) or near.as_integer_ratio() != (number.numerator, number.denominator)
         }
